@@ -1,0 +1,62 @@
+"""Array types, and the checks that public functions make so that kernels need not."""
+
+from collections.abc import Callable, Collection
+from numbers import Integral
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from screeline.errors import InputError, SpecError
+
+Floats: TypeAlias = NDArray[np.float64]
+Indices: TypeAlias = NDArray[np.int64]
+Labels: TypeAlias = NDArray[np.int32]
+Mask: TypeAlias = NDArray[np.bool_]
+
+# The given rows of a completed table, with each fill drawn anew from its predictive distribution.
+Redraw: TypeAlias = Callable[[np.random.Generator, Indices], Floats]
+
+
+def as_floats(x: ArrayLike, *, min_rows: int = 1) -> Floats:
+    """View x as a non-empty float64 matrix, without looking at its values."""
+    try:
+        if np.iscomplexobj(x):
+            raise TypeError("it is complex")
+        matrix = np.asarray(x, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"x must hold real numbers: {error}.") from None
+    if matrix.ndim != 2:
+        raise InputError(f"x must have rows and columns, but its shape is {matrix.shape}.")
+    if matrix.shape[0] < min_rows or matrix.shape[1] == 0:
+        raise InputError(f"x needs at least {min_rows} row(s) and one column, but its shape is {matrix.shape}.")
+    return matrix
+
+
+def check_values(x: Floats, *, gaps: bool = False) -> None:
+    """Refuse infinity, and NaN too unless gaps are allowed."""
+    bad = np.isinf(x) if gaps else ~np.isfinite(x)
+    if bad.any():
+        row, column = np.argwhere(bad)[0]
+        remedy = "Fill the gaps first, with core.complete." if np.isnan(x[row, column]) else "Correct or remove it."
+        raise InputError(f"x[{row}, {column}] is {x[row, column]}. {remedy}")
+
+
+def as_matrix(x: ArrayLike, *, gaps: bool = False, min_rows: int = 1) -> Floats:
+    """Check x, and return it in the one layout that the kernels are compiled for. It may be x itself."""
+    matrix = np.require(as_floats(x, min_rows=min_rows), requirements=["C", "W", "A", "E"])
+    check_values(matrix, gaps=gaps)
+    return matrix
+
+
+def as_count(name: str, value: object, *, least: int = 1) -> int:
+    """Check a whole-number argument."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise SpecError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+    return int(value)
+
+
+def check_choice(name: str, value: str, choices: Collection[str]) -> None:
+    """Check an argument that names one of a few alternatives."""
+    if value not in choices:
+        raise SpecError(f"{name} must be one of {', '.join(choices)}, not {value!r}.")

@@ -1,0 +1,27 @@
+"""What reading and validating hand on."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import polars as pl
+
+from screeline.core.arrays import Floats, Mask
+from screeline.schemas.notice import Notice
+
+Role = Literal["feature", "id", "label", "dropped"]
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """A validated table whose columns have roles. Everything per row covers all n rows, included or not."""
+
+    columns: pl.DataFrame  # feature, role, reason, n_missing: one row for each input column, in order
+    ids: pl.Series  # unique text
+    id_column: str | None  # None when the ids are positions
+    included: Mask  # False for a row with no observed feature
+    numeric: pl.Series  # the names of the p numeric features
+    values: Floats  # n × p in the user's units, NaN for a gap; n × n for a dissimilarity matrix
+    categorical: dict[str, pl.Series]  # text features, null for a gap
+    labels: dict[str, pl.Series]  # as text, null for a gap
+    others: dict[str, pl.Series]  # every column that is not a feature, as it was read
+    notices: tuple[Notice, ...]

@@ -1,0 +1,1 @@
+"""Stored tables to HTML."""

@@ -1,0 +1,1 @@
+"""The spec and every table, each declared once."""

@@ -1,0 +1,1 @@
+"""Tables that say how good each clustering is, and what its clusters mean."""

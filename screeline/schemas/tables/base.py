@@ -1,0 +1,95 @@
+"""What every table has in common."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import Any, ClassVar, TypeAlias
+
+import numpy as np
+import pandera.polars as pa
+import polars as pl
+
+# A table too large to hold at once is a function that yields it in validated parts.
+Parts: TypeAlias = Callable[[], Iterator[pl.DataFrame]]
+Content: TypeAlias = pl.DataFrame | Parts
+
+
+def column(description: str, **checks: Any) -> Any:
+    """Declare a column. Its description is what users read in SQL and in the docs."""
+    return pa.Field(description=description, **checks)
+
+
+class Table(pa.DataFrameModel):
+    """A stored table, named after its class. Stages build it without `run_id`, which the store puts first."""
+
+    run_id: str = column("The run that the row belongs to.")
+
+    # A table that grows with the input's rows is a view over Parquet in the database, not a copy.
+    _per_row: ClassVar[bool] = False
+
+    @classmethod
+    def table_name(cls) -> str:
+        """`PcaScores` is `pca_scores`."""
+        return re.sub(r"(?<!^)(?=[A-Z])", "_", cls.__name__).lower()
+
+    @classmethod
+    def is_per_row(cls) -> bool:
+        """Whether the table grows with the rows of the input."""
+        return cls._per_row
+
+    @classmethod
+    def dtypes(cls) -> dict[str, pl.DataType]:
+        """The type of each column but `run_id`, in order."""
+        return {name: declared.dtype.type for name, declared in _contract(cls).columns.items()}
+
+    @classmethod
+    def empty(cls) -> pl.DataFrame:
+        """The columns with no rows."""
+        return pl.DataFrame(schema=cls.dtypes())
+
+    @classmethod
+    def build(cls, **columns: Any) -> pl.DataFrame:
+        """Make and validate the table. A scalar is repeated; NaN, and a column left out, are null."""
+        dtypes = cls.dtypes()
+        if unknown := columns.keys() - dtypes.keys():
+            raise TypeError(f"{cls.table_name()} has no column {sorted(unknown)}")
+        series = {
+            name: _series(name, values, dtypes[name])
+            for name, values in columns.items()
+            if isinstance(values, pl.Series | np.ndarray | list | tuple | range)
+        }
+        height = len(next(iter(series.values()))) if series else 1
+        for name in dtypes.keys() - series.keys():
+            series[name] = _series(name, [columns.get(name)], dtypes[name]).new_from_index(0, height)
+        frame = pl.DataFrame([series[name] for name in dtypes])
+        _contract(cls).validate(frame)
+        return frame
+
+
+class PerClustering(Table):
+    """The key that names a clustering."""
+
+    method: str = column("kmeans, or a linkage.")
+    k: pl.Int32 = column("The number of clusters.", ge=1)
+
+
+def _series(name: str, values: Any, dtype: pl.DataType) -> pl.Series:
+    if isinstance(values, pl.Series | np.ndarray):
+        series = pl.Series(name, values).cast(dtype)
+    else:
+        series = pl.Series(name, [v.item() if isinstance(v, np.generic) else v for v in values], dtype)
+    if dtype.is_float() and not series.is_finite().all():
+        if series.is_infinite().any():  # Pandera lets infinity through
+            raise ValueError(f"column {name} holds infinity")
+        return series.fill_nan(None)
+    return series
+
+
+@cache
+def _contract(table: type[Table]) -> Any:
+    return table.to_schema().remove_columns(["run_id"])
+
+
+def parts_of(content: Content) -> Iterator[pl.DataFrame]:
+    """A table's rows, in one part or many."""
+    return iter([content]) if isinstance(content, pl.DataFrame) else content()

@@ -1,0 +1,1 @@
+"""Tables of filled gaps and of the error grid."""

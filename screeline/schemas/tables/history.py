@@ -1,0 +1,1 @@
+"""Tables that compare a run with the one before it."""

@@ -1,0 +1,92 @@
+"""Tables about the run and its input."""
+
+from datetime import datetime
+
+import polars as pl
+
+from screeline.schemas.tables.base import Table, column
+
+
+class Runs(Table):
+    """One row for each run that finished."""
+
+    name: str = column("The name that the runs of one series share.")
+    started_at: datetime = column("When the run started, in UTC.")
+    seconds: float = column("How long it took.", ge=0)
+    n_rows: int = column("Rows that were analysed.", ge=0)
+    n_features: int = column("Columns that were fitted on.", ge=0)
+    n_missing: int = column("Gaps in those rows and columns.", ge=0)
+    input_sha256: str = column("SHA-256 of the input.")
+    spec: str = column("The resolved spec, as JSON: every key, with defaults trimmed to the table.")
+    requested: str = column("The keys of the spec that the user gave, as JSON.")
+    versions: str = column("Versions of screeline, Python and the numerical libraries, as JSON.")
+    format_version: int = column("The version of the store's format.", ge=1)
+    real_ids: bool = column("Whether ids come from the input; otherwise they are positions.")
+    matched_run_id: str = column("The earlier run whose cluster numbers and signs this one keeps.", nullable=True)
+    experiment_id: str = column("Shared by the runs of one sweep.", nullable=True)
+
+
+class StageTimings(Table):
+    """One row for each stage that ran."""
+
+    stage: str = column("The stage.")
+    seconds: float = column("How long it took.", ge=0)
+
+
+class Notices(Table):
+    """One row for each thing that the user should know."""
+
+    code: str = column("The kind of notice.")
+    message: str = column("What happened, and what to do if that is not wanted.")
+
+
+class Features(Table):
+    """One row for each column of the input."""
+
+    feature: str = column("The column's name.")
+    role: str = column("feature, id, label or dropped.", isin=["feature", "id", "label", "dropped"])
+    reason: str = column("Why it has that role.")
+    n_missing: int = column("Its gaps, in every row of the input.", ge=0)
+    mean: float = column("The mean of its observed values, in the user's units.", nullable=True)
+    sd: float = column("Their standard deviation (divisor n), in the user's units.", nullable=True, ge=0)
+    center: float = column("What scaling subtracts, after any log.", nullable=True)
+    scale: float = column("What scaling then divides by.", nullable=True, gt=0)
+
+
+class FittedColumns(Table):
+    """One row for each column of the matrix that is fitted: a numeric feature, or one category of a text feature."""
+
+    position: int = column("Its place in the matrix, from 1.", ge=1)
+    feature: str = column("Its name in loadings, centroids and profiles; column=category for a category.")
+    source: str = column("The input column that it comes from.")
+    category: str = column("The category that it indicates.", nullable=True)
+    logged: bool = column("Whether log(1 + x) is taken before scaling.")
+    center: float = column("What scaling subtracts.")
+    scale: float = column("What scaling then divides by.", gt=0)
+
+
+class Observations(Table):
+    """One row for each row of the input."""
+
+    _per_row = True
+
+    id: str = column("The row's id.")
+    source_row: int = column("Its place among the data rows of the input, from 1.", ge=1)
+    included: bool = column("Whether it was analysed. A row with no observed feature is not.")
+    n_missing: int = column("Its gaps among the features.", ge=0)
+    cluster: pl.Int32 = column(
+        "Its cluster in the recommended clustering, or in K-means when exactly one K was asked for.",
+        nullable=True,
+        ge=1,
+    )
+    outlier: bool = column("Whether it lies unusually far within or from the retained components.", nullable=True)
+
+
+class Labels(Table):
+    """One row for each row and label."""
+
+    _per_row = True
+
+    id: str = column("The row's id.")
+    label: str = column("The label's column.")
+    value: str = column("Its value, as text.", nullable=True)

@@ -1,0 +1,1 @@
+"""Parquet run folders and DuckDB."""

@@ -1,0 +1,1 @@
+"""One Prefect task for each stage: arrays in, core called, validated tables out."""

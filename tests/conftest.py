@@ -1,0 +1,48 @@
+"""Fixtures that every folder of tests can use."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+# Tests must neither reach a developer's Prefect server nor write to their Prefect database.
+os.environ.pop("PREFECT_API_URL", None)
+_prefect_home = tempfile.TemporaryDirectory(prefix="screeline-prefect-")
+os.environ["PREFECT_HOME"] = _prefect_home.name
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def project():
+    return Path(__file__).parents[1]
+
+
+@pytest.fixture(scope="session")
+def data(project):
+    return project / "data"
+
+
+@pytest.fixture(scope="session")
+def reference():
+    """The folder, with `reference/` and `inputs/` in it, of files that are not ours to ship."""
+    folder = os.environ.get("SCREELINE_REFERENCE_DATA")
+    if not folder:
+        pytest.skip("SCREELINE_REFERENCE_DATA is not set")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def command():
+    """Run the real command in a new process."""
+
+    def run(*arguments, **options):
+        line = [sys.executable, "-m", "screeline", *map(str, arguments)]
+        return subprocess.run(line, capture_output=True, encoding="utf-8", check=False, **options)
+
+    return run
