@@ -1,10 +1,10 @@
-"""Settings for filling gaps and for the error grid."""
+"""Settings for filling gaps."""
 
-from typing import Annotated, Literal
+from typing import Literal
 
 from pydantic import Field
 
-from screeline.schemas.spec.section import Counts, Section, Several
+from screeline.schemas.spec.section import Section
 
 Method = Literal["mean", "hard", "soft", "regularized", "mixture", "auto"]
 
@@ -14,14 +14,3 @@ class ImputeSpec(Section):
 
     method: Method = Field("auto", description="The completion method.")
     rank: int | None = Field(None, ge=1, description="Components kept (M). Chosen on held-out cells.")
-
-
-class GridSpec(Section):
-    """The error grid: method × rank × missing fraction × repeat."""
-
-    methods: Several[Method] = Field(("mean", "hard", "regularized"), min_length=1, description="Methods to compare.")
-    ranks: Counts = Field(tuple(range(1, 9)), description="Ranks to try (M).")
-    fractions: Several[Annotated[float, Field(gt=0, lt=1)]] = Field(
-        (0.05, 0.1, 0.15, 0.2, 0.25, 0.3), min_length=1, description="Shares of the observed cells to hide."
-    )
-    repeats: int = Field(10, ge=1, description="Independent masks for each fraction.")

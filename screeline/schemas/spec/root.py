@@ -11,7 +11,8 @@ from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 
 from screeline.errors import SpecError
-from screeline.schemas.spec.completion import GridSpec, ImputeSpec
+from screeline.schemas.spec.completion import ImputeSpec
+from screeline.schemas.spec.grid import GridSpec
 from screeline.schemas.spec.input import InputSpec
 from screeline.schemas.spec.section import Section, Several
 from screeline.schemas.spec.stability import StabilitySpec
