@@ -1,0 +1,61 @@
+"""How much of a table the error grid works on, and how much work it will take on.
+
+Costs are in CPU cycles, roughly, for one iteration of one fit.
+"""
+
+import numpy as np
+
+from screeline.core.arrays import Floats, Indices
+from screeline.core.seeds import sample
+from screeline.errors import SpecError
+
+_BUDGET = 150_000  # with the default grid's 40,000 iterations or so, about two seconds of one core
+_SHORT_SIDE = 48  # the eigenproblem on this many leaves over half of the budget for the long side
+_TYPICAL_FRACTION = 0.175
+_MOST_TRIALS = 1_000_000
+_MOST_CYCLES = 1e14  # about ten hours of one core
+_ITERATIONS = {"mean": 1, "hard": 70, "soft": 30, "regularized": 30, "mixture": 1000, "auto": 3000}
+
+
+def sample_shape(n: int, p: int, gap_share: float) -> tuple[int, int]:
+    """The rows and columns on which the default grid has a bounded cost. The settings of a grid have no say in it."""
+    share = gap_share + (1 - gap_share) * _TYPICAL_FRACTION
+    short, long = sorted((n, p))
+    if _iteration_cost(short, long, share) > _BUDGET:
+        short = min(short, _SHORT_SIDE)
+        fixed = _iteration_cost(short, 0, share)
+        affordable = int((_BUDGET - fixed) / (_iteration_cost(short, 1, share) - fixed))
+        long = min(long, max(affordable, 4 * short))
+    return (long, short) if n >= p else (short, long)
+
+
+def draw_sample(x: Floats, shape: tuple[int, int], rng: np.random.Generator) -> tuple[Indices, Indices]:
+    """At most `shape` rows and columns, none of them empty.
+
+    The short side is drawn first. The long side is then drawn among lines with two observed cells on it, since a line
+    with one has nothing to hide.
+    """
+    if x.shape[1] > len(x):
+        return draw_sample(x.T, (shape[1], shape[0]), rng)[::-1]
+    columns = sample(rng, x.shape[1], shape[1])
+    rows = sample(rng, len(x), 20 * shape[0])
+    observed = ~np.isnan(x[np.ix_(rows, columns)])
+    usable = np.flatnonzero(np.count_nonzero(observed, axis=1) >= 2)
+    chosen = usable[sample(rng, len(usable), shape[0])]
+    return rows[chosen], columns[observed[chosen].any(axis=0)]
+
+
+def check_work(shape: tuple[int, int], fits: list[str], masks: int) -> None:
+    """Refuse a grid that would run for many hours. `fits` has the method of each fit under one mask."""
+    trials = len(fits) * masks
+    iterations = sum(_ITERATIONS[method] for method in fits)
+    if trials > _MOST_TRIALS or masks * iterations * _iteration_cost(min(shape), max(shape), 0.3) > _MOST_CYCLES:
+        raise SpecError(
+            f"The error grid is too much work: {trials:,} fits of {shape[0]:,} rows by {shape[1]:,} columns. "
+            "Ask for fewer repeats, ranks, fractions or methods, or turn off grid.exact."
+        )
+
+
+def _iteration_cost(short: int, long: int, gap_share: float) -> float:
+    """The eigenproblem of the short side, and two passes over the row of each gap."""
+    return short * (900 + short * (10 + short / 5)) + gap_share * long * short * (10 + short / 2)
