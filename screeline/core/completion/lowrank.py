@@ -11,8 +11,9 @@ import numpy as np
 
 from screeline.core.arrays import Floats
 from screeline.core.completion.lowrank_blocks import BlockIteration, leading_axes
+from screeline.core.completion.lowrank_gram import GramIteration, suits_gram
 from screeline.core.completion.lowrank_rules import HARD, REGULARIZED, SOFT, Fills, Rule, shrink
-from screeline.core.parallel import one_blas_thread, share
+from screeline.core.parallel import one_blas_thread
 
 LOW_RANK_METHODS = {"hard": HARD, "soft": SOFT, "regularized": REGULARIZED}
 _MAX_ITER = {HARD: 100, SOFT: 1000, REGULARIZED: 1000}
@@ -75,11 +76,15 @@ class LowRankProblem:
         if self._method == HARD:
             np.copyto(start, means, where=self.gaps)
         self._start = start
-        self._iteration = BlockIteration(start, self.gaps)
+        self._iteration = (
+            GramIteration(start, self.gaps, centered=self._method == REGULARIZED)
+            if suits_gram(*x.shape, gap_share=1 - self._observed / x.size)
+            else BlockIteration(start, self.gaps)
+        )
 
     @cached_property
     def default_penalty(self) -> float | None:
-        """For soft, a level that the table's own noise reaches."""
+        """For soft, half the median singular value of the starting table: most of them are noise, so it follows that."""
         if self._method != SOFT:
             return 1.0 if self._method == REGULARIZED else None
         return 0.5 * self._unit * float(np.sqrt(np.median(leading_axes(self._start, min(self._x.shape))[0])))

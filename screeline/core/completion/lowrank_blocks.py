@@ -46,39 +46,37 @@ class BlockIteration:
         """
         x, side = self._start.copy(), min(self._start.shape)
         fills, previous, fitted = self._fills.copy(), self._fills.copy(), np.empty_like(self._fills)
-        width = min(side, rule.rank + _SPARE, 4 * _SPARE if rule.method == SOFT else side)
-        axes = leading_axes(x, width)[1]
+        # soft seldom keeps as many components as it may, so it starts with a few and widens.
+        axes = leading_axes(x, min(side, rule.rank + _SPARE, 4 * _SPARE if rule.method == SOFT else side))[1]
         jobs, streak, converged, iteration = range(len(self._rows)), 0, False, 0
         while not converged and iteration < rule.max_iter:
             iteration += 1
-            parts = share(partial(self._project, x, fills, axes, rule), jobs)
-            scores = np.concatenate([part[0] for part in parts])
-            pulled, sums, total = (sum(part[item] for part in parts) for item in (1, 2, 3))
+            sums, squares = map(sum, zip(*share(partial(self._write, x, fills), jobs), strict=True))
             center = sums / rule.n if rule.method == REGULARIZED else np.zeros(rule.p)
-            if rule.method == HARD:
+            if rule.method == HARD and iteration > 1:
                 axes = leading_axes(x, rule.rank)[1]
-                scores = x @ axes
-            scores -= center @ axes
-            values, turn = np.linalg.eigh(scores.T @ scores)
-            values, turn, shrinkage = values[::-1].copy(), turn[:, ::-1], np.empty(len(values))
-            kept, residual = shrink(rule, values, len(values), total - rule.n * (center @ center), shrinkage)
-            model = (scores @ (turn[:, :kept] * shrinkage[:kept]), (axes @ turn[:, :kept]).T, center)
-            share(partial(self._predict, *model, fitted), jobs)
+            left, singular, axes = self._decompose(x, center, axes)
+            shrinkage = np.empty(len(singular))
+            kept, residual = shrink(rule, singular**2, len(singular), squares - rule.n * (center @ center), shrinkage)
+            scores = left[:, :kept] * (singular[:kept] * shrinkage[:kept])
+            share(partial(self._predict, scores, axes[:, :kept].T, center, fitted), jobs)
             converged, rss, streak = advance(rule, fitted, previous, fills, residual, rss, streak)
-            if rule.method != HARD:
-                converged &= kept < len(values) or kept == rule.rank
-                pulled = (pulled - rule.n * np.outer(center, center @ axes)) @ turn
-                axes = _resized(pulled, min(side, rule.rank + _SPARE, kept + kept // 4 + _SPARE), iteration)
+            converged &= kept < len(singular) or kept == rule.rank
+            axes = _resized(axes, min(side, rule.rank + _SPARE, kept + kept // 4 + _SPARE), iteration)
         return Fills(previous, iteration, converged, rss)
 
-    def _project(
-        self, x: Floats, fills: Floats, axes: Floats, rule: Rule, job: int
-    ) -> tuple[Floats, Floats, Floats, float]:
-        """Write a block's fills. Returns its scores, its share of xᵀx · axes, its column sums and its squares."""
+    def _write(self, x: Floats, fills: Floats, job: int) -> tuple[Floats, float]:
+        """Write a block's fills. Returns its column sums and its sum of squares."""
         block = x[self._rows[job]]
         block.ravel()[self._gaps[job]] = fills[self._first[job] : self._first[job + 1]]
-        scores = block @ axes
-        return scores, block.T @ scores, np.ones(len(block)) @ block, float(np.vdot(block, block))
+        return np.ones(len(block)) @ block, float(np.vdot(block, block))
+
+    def _decompose(self, x: Floats, center: Floats, axes: Floats) -> tuple[Floats, Floats, Floats]:
+        """The SVD of x − center within the span of its scores on `axes`: U, the singular values, and V."""
+        basis = np.linalg.qr(np.concatenate(share(lambda rows: x[rows] @ axes, self._rows)) - center @ axes)[0]
+        reduced = sum(share(lambda rows: basis[rows].T @ x[rows], self._rows)) - np.outer(basis.sum(axis=0), center)
+        right, singular, turn = np.linalg.svd(reduced.T, full_matrices=False)
+        return basis @ turn.T, singular, right
 
     def _predict(self, scores: Floats, loadings: Floats, center: Floats, fitted: Floats, job: int) -> None:
         block = scores[self._rows[job]] @ loadings
@@ -86,7 +84,8 @@ class BlockIteration:
         fitted[self._first[job] : self._first[job + 1]] = block.take(self._gaps[job])
 
 
-def _resized(directions: Floats, width: int, iteration: int) -> Floats:
-    """An orthonormal basis of the first `width` directions, with random ones added if there are too few."""
-    fresh = generator(0, "subspace", iteration).normal(size=(len(directions), max(0, width - directions.shape[1])))
-    return np.linalg.qr(np.hstack([directions[:, :width], fresh]))[0]
+def _resized(axes: Floats, width: int, iteration: int) -> Floats:
+    """The first `width` axes, with random directions added if there are too few."""
+    if width <= axes.shape[1]:
+        return axes[:, :width]
+    return np.hstack([axes, generator(0, "subspace", iteration).normal(size=(len(axes), width - axes.shape[1]))])
