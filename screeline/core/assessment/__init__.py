@@ -1,0 +1,1 @@
+"""Which components and clusters are real, and how far each can be trusted."""

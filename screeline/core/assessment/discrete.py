@@ -1,0 +1,51 @@
+"""Columns with few values. The steps between their values are valleys in any table, and no sign of clusters."""
+
+import numpy as np
+
+from screeline.core.arrays import Floats, Indices, Labels
+from screeline.core.assessment.agreement import cross
+
+_ROWS_A_VALUE = 4  # a column is discrete when its values repeat this often on average
+_RESTATED = 0.9
+
+
+def steps(observed: Floats) -> Floats:
+    """The usual step between the values of each column that has few; 0 for the others. NaN is a gap."""
+    gaps = np.diff(np.sort(observed, axis=0), axis=0)
+    rises = gaps > 0
+    discrete = rises.any(axis=0) & (_ROWS_A_VALUE * rises.sum(axis=0) < (gaps >= 0).sum(axis=0))
+    ordered = np.sort(np.where(rises, gaps, np.inf)[:, discrete], axis=0)
+    result = np.zeros(observed.shape[1])
+    result[discrete] = ordered[(rises[:, discrete].sum(axis=0) - 1) // 2, np.arange(discrete.sum())]
+    return result
+
+
+def smoothed(x: Floats, step: Floats, rng: np.random.Generator) -> Floats:
+    """x with each discrete value spread evenly over its step, so that a histogram of it has no empty stretches."""
+    return x + step * rng.uniform(-0.5, 0.5, x.shape) if step.any() else x
+
+
+def restated(observed: Floats, groups: Indices, labelings: Labels) -> Indices:
+    """For each labeling, the group of two-valued columns (one column, or a text column's indicators) that it only
+    repeats; −1 for none.
+    """
+    high = observed == np.fmax.reduce(observed, axis=0)
+    known = ~np.isnan(observed)
+    two_valued = (high | (observed == np.fmin.reduce(observed, axis=0)) | ~known).all(axis=0) & (high != known).any(0)
+    columns = np.flatnonzero(two_valued)
+    best, result = np.full(len(labelings), _RESTATED), np.full(len(labelings), -1)
+    if not columns.size:
+        return result
+    high_rows, known_rows = high[:, columns].astype(np.float32), known[:, columns].astype(np.float32)
+    for index, labels in enumerate(labelings):
+        members = (labels == np.arange(labels.max() + 1)[:, None]).astype(np.float32)
+        highs, sizes = members @ high_rows, members @ known_rows
+        # Only a column that is nearly constant within the clusters can match them.
+        mixed = np.minimum(highs, sizes - highs).sum(axis=0)
+        rarer = np.minimum(highs.sum(axis=0), (sizes - highs).sum(axis=0))
+        for column in columns[mixed < 0.2 * rarer]:
+            rows, siblings = known[:, column], groups == groups[column]
+            codes = [high[rows, column].astype(np.int64), high[rows][:, siblings].argmax(axis=1)]
+            if (ari := cross(labels[rows], np.array(codes)).ari().max()) > best[index]:
+                best[index], result[index] = ari, groups[column]
+    return result

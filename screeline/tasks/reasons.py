@@ -1,0 +1,71 @@
+"""One sentence for each clustering: why it is recommended, or why not."""
+
+from dataclasses import dataclass
+
+from screeline.core.arrays import Indices
+from screeline.core.assessment.choice import Evidence, Verdict, counted
+from screeline.core.assessment.evidence import MOST_CLUSTERS
+from screeline.core.assessment.separation import Valley
+from screeline.tasks.matrix import Clustering
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A clustering with all that was found out about it."""
+
+    clustering: Clustering
+    sizes: Indices  # over all rows
+    evidence: Evidence
+    valley: Valley | None
+    column: str | None  # the input column that it restates
+
+
+def reason(finding: Finding, chosen: Finding | None, resampled: bool) -> str:
+    """The sentence for `clusterings.reason`."""
+    evidence, rows = finding.evidence, finding.sizes.sum()
+    match evidence.verdict:
+        case Verdict.TRIVIAL if finding.clustering.k == 1:
+            return "Every row is in one cluster."
+        case Verdict.TRIVIAL | Verdict.PEELED if evidence.groups == 0:
+            return "Its clusters hold too few rows to be told from chance."
+        case Verdict.TRIVIAL | Verdict.PEELED:
+            return f"It only peels a few rows off: {finding.sizes.max():,} of the {rows:,} stay in one cluster."
+        case Verdict.RESTATES:
+            return f'It only restates the column "{finding.column}".'
+        case Verdict.UNTESTED if not resampled:
+            return "It was not tested: add stability to the stages for a recommendation."
+        case Verdict.UNTESTED:
+            return f"It was not tested: that needs at most {MOST_CLUSTERS} clusters."
+        case Verdict.NO_VALLEY:
+            return f"The rows do not clearly thin out between clusters {_pair(finding)}: they may be one group."
+        case Verdict.LIKE_NULL:
+            return "A table with no clusters can be cut as cleanly."
+        case Verdict.UNSTABLE:
+            return f"One of its clusters does not come back in refits (Jaccard {evidence.weakest_jaccard:.2f})."
+    if chosen is None or finding is chosen:
+        return _recommendation(finding)
+    other = f"{chosen.clustering.method} with K = {chosen.clustering.k}"
+    if chosen.evidence.groups > evidence.groups:
+        return f"Its clusters are real, but {other} tells more of them apart."
+    return f"Its clusters are real, but {other} finds as many, at least as cleanly."
+
+
+def _pair(finding: Finding) -> str:
+    assert finding.valley is not None
+    first, second = sorted(finding.clustering.cluster_numbers[[finding.valley.first, finding.valley.second]])
+    return f"{first} and {second}"
+
+
+def _recommendation(finding: Finding) -> str:
+    evidence = finding.evidence
+    text = (
+        f"The rows thin out between its {evidence.groups} clusters (z = {evidence.separation:.1f}), "
+        f"they come back in refits (ARI {evidence.stability:.2f}), and no finer clustering is as clear."
+    )
+    strays = finding.sizes[~counted(evidence.sizes)]
+    if strays.size:
+        others = "One more cluster holds" if strays.size == 1 else f"{strays.size} more clusters hold"
+        text += f" {others} {strays.sum():,} stray row{'s' * int(strays.sum() > 1)}."
+    if finding.column:
+        text += f' They follow the column "{finding.column}", and the other columns show them too.'
+    return text
