@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
 import polars as pl
 
 from screeline.core.arrays import Floats, Mask
@@ -25,3 +26,16 @@ class Dataset:
     labels: dict[str, pl.Series]  # as text, null for a gap
     others: dict[str, pl.Series]  # every column that is not a feature, as it was read
     notices: tuple[Notice, ...]
+
+
+def completed(dataset: Dataset, values: Floats, categorical: dict[str, pl.Series]) -> pl.DataFrame:
+    """The input's columns in their order, with the features taken from `values` (n × p) and `categorical`."""
+    return assembled(dataset.columns["feature"], dataset.numeric, values, dataset.others | categorical)
+
+
+def assembled(order: pl.Series, numeric: pl.Series, values: Floats, others: dict[str, pl.Series]) -> pl.DataFrame:
+    """One frame from a matrix and the columns that are held beside it. NaN becomes null."""
+    columns = {name: column.alias(name) for name, column in others.items()}
+    for name, column in zip(numeric, values.T, strict=True):
+        columns[name] = pl.Series(name, np.ascontiguousarray(column), nan_to_null=True)
+    return pl.DataFrame([columns[name] for name in order])

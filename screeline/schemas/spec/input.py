@@ -1,10 +1,15 @@
 """Settings for reading the table and giving its columns their roles."""
 
 from pathlib import Path
+from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from screeline.schemas.spec.section import Section, Several
+
+ColumnType = Literal["number", "text"]
+Bounds = tuple[float | None, float | None]
+_SEPARATOR_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "pipe": "|", "space": " "}
 
 
 class InputSpec(Section):
@@ -25,9 +30,42 @@ class InputSpec(Section):
     dissimilarity: bool = Field(False, description="The table is a square dissimilarity matrix.")
     labels_file: Path | None = Field(None, description="A second table of labels, joined by id.")
     header: bool | None = Field(None, description="Whether the first row of the table names the columns.")
-    separator: str | None = Field(None, description="The character between fields.")
-    decimal: str | None = Field(None, description="The decimal mark: a point or a comma.")
+    separator: str | None = Field(None, description="The character between fields, or tab, or space.")
+    decimal: Literal[".", ","] | None = Field(None, description="The decimal mark: a point or a comma.")
     encoding: str | None = Field(None, description="The text encoding, such as cp1252.")
     missing: Several[str] = Field((), description="More spellings of a gap, such as -999.")
     sheet: str | None = Field(None, description="The sheet of a workbook that holds the table.")
     query: str | None = Field(None, description="The SQL that selects the table from a DuckDB file.")
+    types: dict[str, ColumnType] = Field(
+        default_factory=dict, description="Columns that must be there and have values, each as number or text."
+    )
+    ranges: dict[str, Bounds] = Field(
+        default_factory=dict, description="The [lowest, highest] value allowed in a column. Either may be null."
+    )
+    max_missing: float | None = Field(None, ge=0, le=1, description="The highest share of gaps allowed in a feature.")
+
+    @field_validator("separator")
+    @classmethod
+    def _one_character(cls, separator: str | None) -> str | None:
+        if separator is None:
+            return None
+        separator = _SEPARATOR_NAMES.get(separator, separator)
+        if len(separator) != 1 or separator in '"\r\n':
+            raise ValueError(f"it is one character, or one of {', '.join(_SEPARATOR_NAMES)}")
+        return separator
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, encoding: str | None) -> str | None:
+        try:
+            "a".encode(encoding or "utf-8")
+        except LookupError:
+            raise ValueError("no such text encoding is known; try utf-8, utf-16 or cp1252") from None
+        return encoding
+
+    @field_validator("ranges")
+    @classmethod
+    def _low_before_high(cls, ranges: dict[str, Bounds]) -> dict[str, Bounds]:
+        if any(low is not None and high is not None and low > high for low, high in ranges.values()):
+            raise ValueError("a range is [lowest, highest]")
+        return ranges

@@ -1,0 +1,207 @@
+"""Decides what each column of text is: numbers, numbers with stray cells, or words."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from screeline.core.arrays import Floats, Mask
+from screeline.errors import InputError
+from screeline.inputs.cells import Cells
+from screeline.inputs.names import distinct, is_unnamed, kept_as_written, listed, quoted
+from screeline.inputs.numbers import CURRENCY, TEXT_GAPS, Kind, missing_numbers, parse
+from screeline.inputs.source import Source, Strays
+from screeline.inputs.totals import closing_totals
+from screeline.schemas.notice import Notice
+from screeline.schemas.spec.input import InputSpec
+
+Kinds = NDArray[np.uint8]  # columns × rows
+_ANSWERS = {"yes": "true", "no": "false", "y": "true", "n": "false", "t": "true", "f": "false"}
+
+
+def typed(cells: Cells, spec: InputSpec) -> Source:
+    """Turn cells into a table of numbers and text."""
+    names, notices = distinct(cells.names)
+    parsed = parse(cells.text, spec.missing)
+    kinds, values = (array.reshape(len(cells.text_at), cells.height) for array in (parsed.kinds, parsed.values))
+    written = kept_as_written(cells.names, spec) | ({0} if cells.indexed else set())
+    asked = {*(spec.features or ()), *spec.ranges} - {*spec.categorical}
+    labels = [names[at] for at in cells.text_at]
+    wanted = np.array([name in asked for name in labels], bool)
+    verbatim = np.array([at in written for at in cells.text_at], bool)
+
+    units = _settle_units(kinds, values, parsed.units)
+    amounts = ~verbatim & (wanted | (2 * (kinds > Kind.TEXT).sum(axis=1) >= (kinds > Kind.GAP).sum(axis=1)))
+    amounts &= np.array([name not in spec.exclude for name in labels], bool)
+    mark, guesses = _settle_marks(cells, kinds, values, amounts, spec.decimal)
+    if cells.lines is not None and (shorter := _without_filler(cells, kinds, values, verbatim)):
+        return typed(shorter, spec)
+    _settle_truths(cells, kinds, values, wanted)
+
+    fractional = (values > np.floor(values)).any(axis=1)
+    named = {spec.id, *(spec.labels or ()), *spec.categorical, names[0] if cells.indexed else None}
+    # A name such as `id_loss` does not make an id of measurements.
+    verbatim &= ~fractional | np.array([name in named or name.lower() == "id" for name in labels], bool)
+    clean = ~(kinds == Kind.TEXT).any(axis=1)
+    coded = clean & ~verbatim & ~wanted & ~fractional & (kinds == Kind.CODE).any(axis=1) & ~(values < 0).any(axis=1)
+    numeric = clean & ~verbatim & ~coded
+
+    others, strays = {names[at]: column.alias(names[at]) for at, column in cells.typed.items()}, {}
+    for index in map(int, np.flatnonzero(~numeric)):
+        name, text = labels[index], cells.text_column(index).str.strip_chars()
+        others[name] = _words(text, spec.missing, numbers=kinds[index] if clean[index] else None).alias(name)
+        if not clean[index]:
+            strays[name] = _strays(text, kinds[index], bool(fractional[index]), bool(verbatim[index]))
+    if shown := [f"{labels[index]} ({unit})" for index, unit in units.items() if numeric[index]]:
+        notices.append(
+            Notice("units_removed", f"Numbers were read as written, less their sign or unit: {listed(shown)}.")
+        )
+    return Source(
+        name=cells.name,
+        columns=pl.Series(names, dtype=pl.String),
+        numbers=_merged(cells, values, numeric, spec),
+        others={name: others[name] for name in names if name in others},
+        notices=(*cells.notices, *notices, *guesses),
+        layout=cells.layout | ({"decimal": mark} if mark and cells.layout else {}),
+        strays=strays,
+        row_names=names[0] if cells.indexed or (is_unnamed(cells.names[0]) and names[0] in others) else None,
+        lines=cells.lines,
+    )
+
+
+def _settle_units(kinds: Kinds, values: Floats, units: pl.DataFrame) -> dict[int, str]:
+    """Each column's usual sign or unit. A cell with another is stray, but an amount of money may go without."""
+    settled: dict[int, str] = {}
+    if units.is_empty():
+        return settled
+    height = kinds.shape[1]
+    units = units.with_columns(column=pl.col("cell") // height, row=pl.col("cell") % height)
+    for (column,), cells in units.group_by("column", maintain_order=True):
+        usual = cells["unit"].mode().sort()
+        fitting = np.zeros(height, bool)
+        fitting[cells.filter(pl.col("unit") == usual[0])["row"].to_numpy()] = True
+        bare = kinds[column] > Kind.TEXT
+        bare[cells["row"].to_numpy()] = False
+        if usual.str.contains(f"^(?:{CURRENCY})$")[0]:
+            fitting |= bare
+        elif fitting.sum() > (bare & (values[column] != 0)).sum():
+            fitting |= bare & (values[column] == 0)
+        else:
+            fitting = bare
+        kinds[column, ~fitting & (kinds[column] > Kind.TEXT)] = Kind.TEXT
+        settled[column] = usual[0]
+    return settled
+
+
+def _settle_marks(
+    cells: Cells, kinds: Kinds, values: Floats, amounts: Mask, asked: str | None
+) -> tuple[str | None, list[Notice]]:
+    """Decide whether 1,234 and 1.234 hold thousands: by the rest of the column, or else by the rest of the table.
+
+    Returns the decimal mark, if the table has just one.
+    """
+    points, commas = ((kinds == kind).sum(axis=1) for kind in (Kind.POINT, Kind.COMMA))
+    comma = np.full(len(kinds), asked == ",") if asked else commas > points
+    sure = amounts & (points + commas > 0)
+    marks = {asked} if asked else {"," if flag else "." for flag in comma[sure]}
+    if not asked and (cells.numbers[:20] > np.floor(cells.numbers[:20])).any():
+        marks.add(".")
+    unsure = amounts & ~sure & (kinds >= Kind.POINT_OR_THOUSANDS).any(axis=1)
+    notices = []
+    if len(marks) == 1:
+        comma[~sure] = "," in marks
+    elif unsure.any():
+        notices = _doubt(cells, np.where(unsure[:, None], kinds, 0), values, mixed=bool(marks))
+    thousands = kinds == np.where(comma, Kind.POINT_OR_THOUSANDS, Kind.COMMA_OR_THOUSANDS).astype(np.uint8)[:, None]
+    values[thousands] = np.rint(values[thousands] * 1000)
+    kinds[kinds == np.where(comma, Kind.POINT, Kind.COMMA).astype(np.uint8)[:, None]] = Kind.TEXT
+    return marks.pop() if len(marks) == 1 else None, notices
+
+
+def _doubt(cells: Cells, kinds: Kinds, values: Floats, *, mixed: bool) -> list[Notice]:
+    """With no evidence, a point is decimal, and so a comma is not if commas also separate the fields."""
+    separator, with_comma = cells.layout.get("separator"), kinds == Kind.COMMA_OR_THOUSANDS
+    index, row = map(int, np.argwhere(with_comma if with_comma.any() else kinds == Kind.POINT_OR_THOUSANDS)[0])
+    cell, value = cells.text_column(index)[row], values[index, row]
+    where = f"row {row + 1}, column {quoted(cells.names[cells.text_at[index]])}: {quoted(cell)}"
+    doubt = f"{where} may be {value:g} or {value * 1000:.0f}"
+    if mixed or (with_comma.any() and separator != ","):
+        raise InputError(
+            f"{cells.name}, {doubt}, and the rest of the table does not say which. "
+            'Give the decimal mark, with --input.decimal "," or --input.decimal "."'
+        )
+    if with_comma.any() or separator == ";":
+        advice = 'The decimal mark was taken to be a point; if it is not, give --input.decimal ","'
+        return [Notice("decimal_mark_assumed", f"In {doubt}. {advice}")]
+    return []
+
+
+def _without_filler(cells: Cells, kinds: Kinds, values: Floats, verbatim: Mask) -> Cells | None:
+    """The table without a file's spacer rows and closing totals, or None if it has neither."""
+    words = (kinds == Kind.TEXT).sum(axis=1) > (kinds > Kind.TEXT).sum(axis=1)
+    # Where every column is a measurement, an empty row may be an observation, and keeps its place.
+    if (words | verbatim).any() and (empty := np.flatnonzero(~kinds.any(axis=0))).size:
+        for index in range(len(kinds)):
+            empty = empty[(cells.text_column(index).gather(empty).fill_null("").str.strip_chars() == "").to_numpy()]
+        empty = empty[np.isnan(cells.numbers[empty]).all(axis=1)]
+        if 0 < len(empty) < cells.height and cells.lines is not None:
+            message = f"Empty rows were skipped, at line {listed(cells.lines[empty].tolist())}."
+            return cells.rows(np.delete(np.arange(cells.height), empty)).noting("blank_rows", message)
+    if count := closing_totals(cells, kinds, values, ~words & ~verbatim):
+        rows = "row sums up the others, and was" if count == 1 else f"{count} rows sum up the others, and were"
+        return cells.rows(np.arange(cells.height - count)).noting("totals_row", f"The last {rows} left out.")
+    return None
+
+
+def _settle_truths(cells: Cells, kinds: Kinds, values: Floats, wanted: Mask) -> None:
+    """TRUE is 1 among truths, noughts and ones, and stray among other numbers. A feature may also say yes and no."""
+    for index in map(int, np.flatnonzero(wanted & (kinds <= Kind.TEXT).all(axis=1))):
+        answers = parse(cells.text_column(index).str.strip_chars().str.to_lowercase().replace(_ANSWERS))
+        if not (answers.kinds == Kind.TEXT).any():
+            kinds[index], values[index] = answers.kinds, answers.values
+    for index in map(int, np.flatnonzero((kinds == Kind.TRUTH).any(axis=1))):
+        if (kinds[index] == Kind.TEXT).sum() > 3 or not np.isin(values[index, kinds[index] > Kind.TEXT], (0, 1)).all():
+            kinds[index, kinds[index] == Kind.TRUTH] = Kind.TEXT
+
+
+def _words(text: pl.Series, missing: tuple[str, ...], numbers: Kinds | None) -> pl.Series:
+    """Text with null for its gaps. `numbers` is given for a column of numbers that is kept as written."""
+    if numbers is not None:
+        return text.set(pl.Series(numbers == Kind.GAP), None)
+    gaps = [*TEXT_GAPS, *missing]
+    if "NA" not in missing and (text == "NA").any():
+        rest = text.filter(~text.is_in(gaps)).unique()
+        if 2 * rest.str.contains("^(?:[A-Z]{2}|EMEA|APAC|LATAM)$").sum() > len(rest):
+            gaps.remove("NA")  # among such codes it is Namibia, or North America
+    return text.set(text.is_in(gaps).fill_null(False), None)
+
+
+def _strays(text: pl.Series, kinds: Kinds, fractional: bool, verbatim: bool) -> Strays:
+    rows, numbers = np.flatnonzero(kinds == Kind.TEXT), int((kinds > Kind.TEXT).sum())
+    few = not verbatim and numbers >= len(rows) and (fractional or len(rows) <= max(3, 0.15 * numbers))
+    if numbers and not few and not verbatim:  # measurements under a detection limit, however many; not ranges of age
+        few = 4 * numbers >= len(rows) and bool(text.gather(rows).str.contains(r"^[<>≤≥]=? ?[0-9.,]+$").all())
+    return Strays(rows[:5].tolist(), len(rows), numbers, few)
+
+
+def _merged(cells: Cells, values: Floats, numeric: Mask, spec: InputSpec) -> Floats:
+    """The columns that came as numbers and those that proved to be, in the table's order."""
+    numbers = cells.numbers
+    if spec.missing:
+        numbers = np.where(np.isin(numbers, missing_numbers(spec.missing)), np.nan, numbers)
+    if not numeric.any():
+        return numbers
+    ready = np.delete(np.arange(len(cells.names)), [*cells.text_at, *cells.typed])
+    found = np.array(cells.text_at)[numeric]
+    order = np.union1d(ready, found)
+    merged = np.empty((cells.height, len(order)))
+    merged[:, np.searchsorted(order, ready)] = numbers
+    merged[:, np.searchsorted(order, found)] = (values if numeric.all() else values[numeric]).T
+    return merged
+
+
+def as_text(cells: Cells) -> Source:
+    """The table with every column kept as written."""
+    names, _ = distinct(cells.names)
+    return typed(replace(cells, names=names), InputSpec(labels=tuple(names)))

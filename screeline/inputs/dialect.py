@@ -1,0 +1,115 @@
+"""The encoding and the separator of a text file."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from screeline.errors import InputError
+from screeline.inputs.header import Row, is_number, usual_width
+from screeline.inputs.limits import MOST_COLUMNS
+
+_ENCODINGS = [
+    "utf-8",
+    "utf-8-sig",
+    "utf-16",
+    "utf-16-le",
+    "utf-16-be",
+    "cp1252",
+    "cp1250",
+    "cp1251",
+    "cp932",
+    "gb18030",
+]
+_EVIDENCE = 200_000
+_SEPARATORS = "\t;|, "  # a file that has the earlier ones throughout seldom has them by chance
+_LONGEST_LINE = 400 * MOST_COLUMNS
+
+
+def as_utf8(name: str, content: bytes, encoding: str | None) -> tuple[bytes, str]:
+    """The content as UTF-8 with no byte-order mark, and the encoding that it had."""
+    if encoding in (None, "utf-8") and content.isascii() and b"\0" not in content[:4]:
+        return content, "utf-8"
+    if encoding is None:
+        import chardet
+
+        # The evidence starts at the line of the first byte that is not ASCII, however late that is.
+        first = 0 if b"\0" in content[:4] else int(np.argmax(np.frombuffer(content, np.int8) < 0))
+        evidence = content[content.rfind(b"\n", 0, first) + 1 : first + _EVIDENCE]
+        encoding = chardet.detect(evidence, max_bytes=len(evidence), include_encodings=_ENCODINGS)["encoding"]
+        if encoding is None:
+            raise InputError(f"{name} is not text, nor a workbook, Parquet, Arrow or DuckDB file. Save it as CSV.")
+    try:
+        return content.decode(encoding).removeprefix("\ufeff").encode(), encoding.lower().removesuffix("-sig")
+    except UnicodeError as error:
+        line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise InputError(
+            f"{name}, line {line}: this is not {encoding} text. Give its encoding, such as --input.encoding cp1252."
+        ) from None
+
+
+def lines_of(name: str, content: bytes) -> Iterator[str]:
+    """The lines, whatever ends them."""
+    stream = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8")
+    while line := stream.readline(_LONGEST_LINE):
+        if len(line) == _LONGEST_LINE:
+            raise InputError(f"{name} has a line of over {_LONGEST_LINE:,} characters, which is the limit for a row.")
+        yield line.replace("\0", "").rstrip("\x1a")  # padding, and the end mark of DOS
+
+
+def split(lines: Iterable[str], separator: str, *, strict: bool) -> "csv._reader":
+    """Lines to fields. Any run of spaces and tabs is one separator where the separator is a space."""
+    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_LINE))
+    if separator == " ":
+        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def find_separator(lines: Iterator[str]) -> str:
+    """The separator that gives rows of one length, with numbers in them."""
+    head, size = [], 0
+    for line in lines:
+        if declared := re.fullmatch(r'"?sep=(.)"?\s*', line):
+            return declared[1]
+        if line.strip() and not line.startswith(("# ", "##", "```")):
+            head.append(line)
+            size += len(line)
+        if len(head) >= 200 or (size > 200_000 and len(head) > 4):
+            break
+    body = head[len(head) // 2 :]
+    splits = {mark: list(split(head, mark, strict=False)) for mark in _SEPARATORS if any(mark in line for line in body)}
+    scores = {mark: score for mark, rows in splits.items() if (score := _score(rows))}
+    if " " in scores and len(scores) > 1:
+        # Spaces win only over commas that are all inside numbers, as in `1,5 2,5`.
+        decimal_commas = scores.keys() == {" ", ","} and all(
+            is_number(cell) for row in splits[" "][len(head) // 2 :] for cell in row[:50] if "," in cell
+        )
+        del scores["," if decimal_commas and scores[" "][0] else " "]
+    best = max(scores, key=scores.__getitem__, default=",")
+    if best in ", " and best in splits and _is_one_column(head, splits[best]):
+        return ";"
+    return best
+
+
+def _score(rows: list[Row]) -> tuple[bool, float] | None:
+    width = usual_width(rows[len(rows) // 2 :])
+    if width < 2:
+        return None
+    fitting = [row for row in rows if len(row) == width]
+    numbers = any(is_number(cell) for row in fitting[-20:] for cell in row[:50] + row[-1:])
+    return numbers, len(fitting) / len(rows)
+
+
+def _is_one_column(lines: list[str], rows: list[Row]) -> bool:
+    """Whether one name stands above numbers such as 1,5. R's row names would count 1, 2, 3."""
+    counted = [row[0] for row in rows[1:]] == [str(at) for at in range(1, len(rows))]
+    split_lines = [line for line, row in zip(lines[1:], rows[1:], strict=False) if len(row) > 1]
+    return (
+        len(rows[0]) == 1
+        and not is_number(lines[0])
+        and not counted
+        and bool(split_lines)
+        and all(map(is_number, split_lines))
+    )

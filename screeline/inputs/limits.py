@@ -1,0 +1,55 @@
+"""How large an input may be. Each check comes before the allocation that it guards."""
+
+from pathlib import Path
+
+import psutil
+
+from screeline.errors import InputError
+
+MOST_CELLS = 500_000_000
+MOST_COLUMNS = 250_000
+BYTES_A_CELL = 32  # a run holds about four float64 copies of the table
+ANY_EXPANSION = 256 << 20  # up to this size, any compression ratio is believed
+MOST_EXPANSION = 200
+_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+
+
+def check_shape(name: str, rows: int, columns: int) -> None:
+    """Refuse a table that is past the limits, or past the memory that is free."""
+    if columns > MOST_COLUMNS:
+        raise InputError(
+            f"{name} has {columns:,} columns, and the limit is {MOST_COLUMNS:,}. Keep only the columns that matter."
+        )
+    if rows * columns > MOST_CELLS:
+        raise InputError(
+            f"{name} spans about {rows:,} rows × {columns:,} columns, and the limit is {MOST_CELLS:,} cells. "
+            "Analyse a sample of the rows, or fewer columns."
+        )
+    check_memory(name, rows * columns * BYTES_A_CELL)
+
+
+def check_expansion(name: str, packed: int, unpacked: int) -> None:
+    """Refuse a compressed file that expands as no table of measurements does."""
+    if unpacked > max(ANY_EXPANSION, MOST_EXPANSION * packed):
+        raise InputError(
+            f"{name} expands to over {unpacked >> 20:,} MB, past the limit of {MOST_EXPANSION} times its size. "
+            "If it really is a table, save it as plain CSV or as Parquet."
+        )
+    check_memory(name, 3 * unpacked)
+
+
+def check_memory(name: str, needed: int) -> None:
+    """Refuse work that needs more bytes than are free."""
+    free = free_memory()
+    if needed > free:
+        raise InputError(
+            f"{name} needs about {needed / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is free. "
+            "Analyse a sample of the rows, or use a larger machine."
+        )
+
+
+def free_memory() -> int:
+    """The bytes that are free on this machine, within a container's limit."""
+    free: int = psutil.virtual_memory().available
+    limit = _CONTAINER_LIMIT.read_text().strip() if _CONTAINER_LIMIT.exists() else "max"
+    return min(free, int(limit)) if limit.isdigit() else free

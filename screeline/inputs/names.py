@@ -1,0 +1,113 @@
+"""What a column's name says about it, and how messages list names."""
+
+import re
+from collections.abc import Iterable, Sequence
+from itertools import count
+
+from screeline.schemas.notice import Notice
+from screeline.schemas.spec.input import InputSpec
+
+_THING = (
+    "account|case|client|cust|customer|emp|employee|invoice|item|member|order|participant|passenger|patient|person|"
+    "product|record|respondent|row|sample|serial|store|student|subject|ticket|transaction|user"
+)
+_ID = re.compile(rf"(.* )?(id|uuid|guid|identifier)|id .*|({_THING}) ?(id|no|nr|num|number|key)|row ?names?")
+_CODE = re.compile(r"(?!.*\bof\b)(.* )?(code|zip|zipcode|postcode|fips|sku|isbn)")
+_COUNTER = re.compile(r"|x|n|no|nr|num|number|s no|sl no|sr no|index|idx|row|obs|rank|case|seq|level 0")
+_YEAR = re.compile(r".*\b(years?|yr|yyyy|fy|season|cohort|vintage|ann[eé]e|a[nñ]o|anno|jahr|jaar|rok|år|год|年)\b.*")
+_DATE = re.compile(r".*\b(date|datum|fecha|datetime|timestamp)\b.*")
+_PROSE = re.compile(r"(.* )?(comments?|notes?|remarks?|description|text|review|feedback)")
+_LIBRARY_INDEX = re.compile(r"Unnamed: 0|__index_level_0__|\.\.\.1")
+_WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
+# One cheap search passes over nearly all the names of a wide table.
+_MAY_BE_SPECIAL = re.compile(r"id|n[oru]|key|name|code|zip|fips|sku|isbn", re.IGNORECASE)
+
+
+def _words(name: str) -> str:
+    return _WORD_BREAK.sub(" ", name).strip().lower()
+
+
+def names_id(name: str) -> bool:
+    """`ID`, `ID#`, `customer_id`, `PassengerId`; but not `acid`."""
+    return bool(_MAY_BE_SPECIAL.search(name) and _ID.fullmatch(_words(name)))
+
+
+def names_code(name: str) -> bool:
+    """An id, or digits that are no amount, such as `zip`."""
+    return bool(_MAY_BE_SPECIAL.search(name) and (_ID.fullmatch(words := _words(name)) or _CODE.fullmatch(words)))
+
+
+def names_counter(name: str) -> bool:
+    """`No.`, `#`, `index`."""
+    return bool(_COUNTER.fullmatch(_words(name)))
+
+
+def names_year(name: str) -> bool:
+    """`year`, `YearBuilt`."""
+    return bool(_YEAR.fullmatch(_words(name)))
+
+
+def names_date(name: str) -> bool:
+    """`order_date`, `timestamp`."""
+    return bool(_DATE.fullmatch(_words(name)))
+
+
+def names_prose(name: str) -> bool:
+    """`notes`, `description`."""
+    return bool(_PROSE.fullmatch(_words(name)))
+
+
+def is_unnamed(name: str) -> bool:
+    """No name, or the one that pandas or R makes up for a saved index."""
+    return not name or bool(_LIBRARY_INDEX.fullmatch(name))
+
+
+def kept_as_written(names: Sequence[str], spec: InputSpec) -> set[int]:
+    """The places of the columns whose text may matter even if it reads as a number."""
+    asked = {spec.id, *(spec.labels or ()), *spec.categorical}
+    if spec.dissimilarity:  # its columns are named after its rows, which may be called anything
+        return {
+            at for at, name in enumerate(names) if name in asked or (at == 0 and (is_unnamed(name) or names_id(name)))
+        }
+    numeric = {*(spec.features or ()), *spec.ranges}
+    return {
+        at
+        for at, name in enumerate(names)
+        if name in asked or (name not in numeric and (names_code(name) or (at == 0 and is_unnamed(name))))
+    }
+
+
+def positions(length: int) -> list[str]:
+    """The names of columns that have none: 1, 2, 3."""
+    return [str(at) for at in range(1, length + 1)]
+
+
+def distinct(names: Sequence[str]) -> tuple[list[str], list[Notice]]:
+    """Name the nameless after their place, and number the repeats of a name."""
+    taken, seen, result, renamed = set(names), dict[str, int](), [], []
+    for at, name in enumerate(names, 1):
+        new = name or f"column_{at}"
+        if name in seen if name else new in taken:
+            stem = new
+            seen[name] = next(number for number in count(seen.get(name, 1) + 1) if f"{stem}_{number}" not in taken)
+            new = f"{stem}_{seen[name]}"
+            renamed.append(new)
+        seen.setdefault(name, 1)
+        taken.add(new)
+        result.append(new)
+    message = f"Some column names repeat. The repeats are now called {listed(renamed)}."
+    return result, [Notice("repeated_names", message)] if renamed else []
+
+
+def quoted(text: object) -> str:
+    """A user's text for a message: on one line, of bounded length, with no control character."""
+    shown = "".join(letter if letter.isprintable() else " " for letter in str(text)[:81])
+    return f'"{shown[:77]}..."' if len(shown) > 80 else f'"{shown}"'
+
+
+def listed(items: Iterable[object], total: int | None = None, most: int = 10) -> str:
+    """The first few items, and how many more there are. Text is quoted."""
+    items = list(items)
+    shown = [quoted(item) if isinstance(item, str) else str(item) for item in items[:most]]
+    more = (total or len(items)) - len(shown)
+    return ", ".join(shown) + (f" and {more:,} more" if more else "")
