@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from screeline.core.arrays import Floats, Indices, Mask, as_count, as_matrix, check_choice
-from screeline.core.completion.fill import fill
+from screeline.core.completion.fill import METHODS, fill
 from screeline.core.completion.grid_size import check_work, draw_sample, sample_shape
 from screeline.core.completion.lowrank import LOW_RANK_METHODS, LowRankProblem
 from screeline.core.completion.masks import PATTERNS, hide_in_pattern
@@ -18,10 +18,10 @@ from screeline.core.scaling import SCALINGS, center_and_scale
 from screeline.core.seeds import generator
 from screeline.errors import InputError, SpecError
 
-METHODS = ("mean", *LOW_RANK_METHODS, "mixture", "auto")
 _DEFAULT_RANKS = range(1, 9)
 # Steps of a ten-thousandth of a standard deviation no longer show in a mean squared error. `hard` keeps its own rule.
 _TOL = {"soft": 1e-8, "regularized": 1e-8}
+_MAX_ITER_ON_SAMPLE = 100
 
 
 class NothingToHideError(InputError):
@@ -217,24 +217,26 @@ def _under_mask(job: tuple[_Settings, _Table, float, int]) -> list[dict[str, Any
     return [
         mask | fit | score(values * stretch + shift)
         for method in settings.methods
-        for fit, values in _fits(visible, hidden, method, settings, table.groups, repeat)
+        for fit, values in _fits(visible, hidden, method, settings, table, repeat)
     ]
 
 
 def _fits(
-    visible: Floats, hidden: Mask, method: str, settings: _Settings, groups: Indices, repeat: int
+    visible: Floats, hidden: Mask, method: str, settings: _Settings, table: _Table, repeat: int
 ) -> Iterator[tuple[dict[str, Any], Floats]]:
     """What to record of each fit of one method, and its values for the hidden cells."""
     if method not in LOW_RANK_METHODS:
-        result = fill(visible, method, int(generator(settings.seed, "grid fill", repeat).integers(2**32)), groups)
+        seed = int(generator(settings.seed, "grid fill", repeat).integers(2**32))
+        result = fill(visible, method, seed, table.groups)
         yield {"method": method, "iterations": result.iterations, "converged": result.converged}, result.filled[hidden]
         return
     problem = LowRankProblem(visible, method)
     wanted = np.flatnonzero(hidden[problem.gaps])
     penalty = settings.penalty if method == "soft" and settings.penalty is not None else problem.default_penalty
     shared = {"method": method, "penalty": np.nan if penalty is None else float(penalty)}
+    max_iter = _MAX_ITER_ON_SAMPLE if table.approximate else None
     for rank in settings.ranks:
-        fills = problem.solve(problem.rule(rank, penalty, None, _TOL.get(method)))
+        fills = problem.solve(problem.rule(rank, penalty, max_iter, _TOL.get(method)))
         fit = {"rank": float(rank), "iterations": fills.iterations, "converged": fills.converged}
         yield shared | fit, fills.values[wanted]
 

@@ -9,8 +9,11 @@ from screeline.core.arrays import Floats, Indices
 from screeline.core.seeds import sample
 from screeline.errors import SpecError
 
-_BUDGET = 150_000  # with the default grid's 40,000 iterations or so, about two seconds of one core
-_SHORT_SIDE = 48  # the eigenproblem on this many leaves over half of the budget for the long side
+_BUDGET = 115_000  # the default grid takes some 55,000 iterations on a hard table
+_SLACK = 1.35  # a table this far over the budget is still used whole: its sample would save little
+# The eigenproblem on the short side takes its share of the budget, and the long side gets the rest. A tall table
+# keeps fewer columns for the sake of its rows, without which rare values are lost.
+_MOST_COLUMNS_IF_TALL, _MOST_ROWS_IF_WIDE, _LONGEST = 32, 48, 4000
 _TYPICAL_FRACTION = 0.175
 _MOST_TRIALS = 1_000_000
 _MOST_CYCLES = 1e14  # about ten hours of one core
@@ -20,12 +23,13 @@ _ITERATIONS = {"mean": 1, "hard": 70, "soft": 30, "regularized": 30, "mixture": 
 def sample_shape(n: int, p: int, gap_share: float) -> tuple[int, int]:
     """The rows and columns on which the default grid has a bounded cost. The settings of a grid have no say in it."""
     share = gap_share + (1 - gap_share) * _TYPICAL_FRACTION
+    budget = _BUDGET / (1 + gap_share)  # gaps slow convergence too
     short, long = sorted((n, p))
-    if _iteration_cost(short, long, share) > _BUDGET:
-        short = min(short, _SHORT_SIDE)
+    if _iteration_cost(short, long, share) > _SLACK * budget:
+        short = min(short, _MOST_COLUMNS_IF_TALL if n >= p or gap_share > 0.25 else _MOST_ROWS_IF_WIDE)
         fixed = _iteration_cost(short, 0, share)
-        affordable = int((_BUDGET - fixed) / (_iteration_cost(short, 1, share) - fixed))
-        long = min(long, max(affordable, 4 * short))
+        affordable = int((budget - fixed) / (_iteration_cost(short, 1, share) - fixed))
+        long = min(long, max(affordable, 3 * short), _LONGEST)
     return (long, short) if n >= p else (short, long)
 
 
@@ -57,5 +61,5 @@ def check_work(shape: tuple[int, int], fits: list[str], masks: int) -> None:
 
 
 def _iteration_cost(short: int, long: int, gap_share: float) -> float:
-    """The eigenproblem of the short side, and two passes over the row of each gap."""
-    return short * (900 + short * (10 + short / 5)) + gap_share * long * short * (10 + short / 2)
+    """The eigenproblem of the short side, two passes over the row of each gap, and a share of masking and scaling."""
+    return short * (450 + short * (15 + short / 6)) + long * short * (gap_share * (8 + 0.37 * short) + 0.5)

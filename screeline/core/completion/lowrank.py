@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from screeline.core.arrays import Floats
-from screeline.core.completion.lowrank_blocks import BlockIteration, leading_axes
+from screeline.core.completion.lowrank_blocks import BlockIteration, leading_axes, leading_axes_by_svd
 from screeline.core.completion.lowrank_gram import GramIteration, suits_gram
 from screeline.core.completion.lowrank_rules import HARD, REGULARIZED, SOFT, Fills, Rule, shrink
 from screeline.core.parallel import one_blas_thread
@@ -72,22 +72,25 @@ class LowRankProblem:
             np.subtract(start, means, out=start, where=~self.gaps)
         self._squares = float(np.vdot(start, start))
         offsets = float(counts @ (means - self._origin) ** 2)
-        self._spread = max(self._squares - offsets, 1e-14 * self._squares)
+        self._spread = max(self._squares - offsets, 1e-16 * self._squares)
         if self._method == HARD:
             np.copyto(start, means, where=self.gaps)
         self._start = start
+        # Squaring cells that lie far from zero, with no centring, would round away how they vary.
+        squarable = self._spread >= 1e-8 * self._squares
+        self._leading_axes = leading_axes if squarable else leading_axes_by_svd
         self._iteration = (
             GramIteration(start, self.gaps, centered=self._method == REGULARIZED)
-            if suits_gram(*x.shape, gap_share=1 - self._observed / x.size)
-            else BlockIteration(start, self.gaps)
+            if squarable and suits_gram(*x.shape, gap_share=1 - self._observed / x.size)
+            else BlockIteration(start, self.gaps, self._leading_axes)
         )
 
     @cached_property
     def default_penalty(self) -> float | None:
-        """For soft, half the median singular value of the starting table: most of them are noise, so it follows that."""
+        """For soft, half the median singular value of the starting table, which follows the level of the noise."""
         if self._method != SOFT:
             return 1.0 if self._method == REGULARIZED else None
-        return 0.5 * self._unit * float(np.sqrt(np.median(leading_axes(self._start, min(self._x.shape))[0])))
+        return 0.5 * self._unit * float(np.sqrt(np.median(self._leading_axes(self._start, min(self._x.shape))[0])))
 
     def rule(self, rank: int | None, penalty: float | None, max_iter: int | None, tol: float | None) -> Rule:
         """The settings of one fit, in the units that the iteration works in."""
@@ -115,7 +118,7 @@ class LowRankProblem:
         centered = filled / self._unit
         center = centered.mean(axis=0) if rule.method == REGULARIZED else np.zeros(rule.p)
         centered -= center
-        values, axes = leading_axes(centered, min(rule.rank + 1, rule.n, rule.p))
+        values, axes = self._leading_axes(centered, min(rule.rank + 1, rule.n, rule.p))
         shrinkage = np.zeros(len(values))
         kept = max(1, shrink(rule, values, len(values), float(np.vdot(centered, centered)), shrinkage)[0])
         with np.errstate(over="ignore"):

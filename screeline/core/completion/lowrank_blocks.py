@@ -1,5 +1,6 @@
 """The low-rank iteration for tables that are large both ways: BLAS on blocks of rows."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -28,11 +29,17 @@ def leading_axes(x: Floats, count: int) -> tuple[Floats, Floats]:
     return values, np.linalg.qr(tall @ vectors)[0] if wide else vectors
 
 
+def leading_axes_by_svd(x: Floats, count: int) -> tuple[Floats, Floats]:
+    """As `leading_axes`: slower, but it does not square the condition number."""
+    _, singular, axes = np.linalg.svd(x, full_matrices=False)
+    return singular[:count] ** 2, axes[:count].T
+
+
 class BlockIteration:
     """A table with its starting fills. Each fit starts from them afresh."""
 
-    def __init__(self, start: Floats, gaps: Mask) -> None:
-        self._start = start
+    def __init__(self, start: Floats, gaps: Mask, find_axes: Callable[[Floats, int], tuple[Floats, Floats]]) -> None:
+        self._start, self._find_axes = start, find_axes
         self._rows = blocks(len(start), max(8, _BLOCK_CELLS // start.shape[1]))
         self._gaps = [np.flatnonzero(gaps[rows]) for rows in self._rows]
         self._first = np.cumsum([0, *map(len, self._gaps)])
@@ -47,14 +54,14 @@ class BlockIteration:
         x, side = self._start.copy(), min(self._start.shape)
         fills, previous, fitted = self._fills.copy(), self._fills.copy(), np.empty_like(self._fills)
         # soft seldom keeps as many components as it may, so it starts with a few and widens.
-        axes = leading_axes(x, min(side, rule.rank + _SPARE, 4 * _SPARE if rule.method == SOFT else side))[1]
+        axes = self._find_axes(x, min(side, rule.rank + _SPARE, 4 * _SPARE if rule.method == SOFT else side))[1]
         jobs, streak, converged, iteration = range(len(self._rows)), 0, False, 0
         while not converged and iteration < rule.max_iter:
             iteration += 1
             sums, squares = map(sum, zip(*share(partial(self._write, x, fills), jobs), strict=True))
             center = sums / rule.n if rule.method == REGULARIZED else np.zeros(rule.p)
             if rule.method == HARD and iteration > 1:
-                axes = leading_axes(x, rule.rank)[1]
+                axes = self._find_axes(x, rule.rank)[1]
             left, singular, axes = self._decompose(x, center, axes)
             shrinkage = np.empty(len(singular))
             kept, residual = shrink(rule, singular**2, len(singular), squares - rule.n * (center @ center), shrinkage)

@@ -45,8 +45,9 @@ class GramIteration:
             listed.append(_in_fours(tall_gaps[block].T[order], block.start, long))
         rows, columns = np.concatenate(listed, axis=1)
         self._half_gram = self._table.T @ self._table / 2
-        self._rows, self._columns = rows * width, columns[::4].copy()
-        self._fills = self._table.take(self._rows + columns)
+        # Unsigned, they need no check for wrapping round.
+        self._rows, self._columns = (rows * width).astype(np.uint64), columns[::4].astype(np.uint64)
+        self._fills = self._table[rows, columns]
         cells = order[columns] * long + rows if wide else rows * short + order[columns]
         real = np.flatnonzero(rows < long)
         self._in_table_order = real[np.argsort(cells[real])]
@@ -88,7 +89,7 @@ def _iterate(
     fitted, previous, fills = cells[0], cells[1], cells[2]
     half_gram, gram, mirrors, vectors, projection = squares[0], squares[1], squares[2], squares[3], squares[4]
     diagonal, off, eigenvalues, shrinkage, means, work = lines[0], lines[1], lines[2], lines[3], lines[4], lines[5]
-    size, width = min(rule.n, rule.p), len(gram)
+    size = min(rule.n, rule.p)
     wanted = min(rule.rank + (rule.method == REGULARIZED), size)
     floor = rule.penalty * rule.penalty if rule.method == SOFT else 0.0
     iteration, streak, converged = 0, 0, False
@@ -178,13 +179,17 @@ def _fit_gaps(table: Floats, rows: Indices, columns: Indices, projection: Floats
 @routine
 def _write_gaps(table: Floats, rows: Indices, columns: Indices, fills: Floats, half_gram: Floats) -> None:
     """Moving cell j of row z by δ adds δ z to row j and column j of the Gram matrix, and δ² where they cross."""
-    width = len(half_gram)
+    width, squares = len(half_gram), 0.0
     for four in range(len(columns)):
         at, column = 4 * four, columns[four]
         offsets = (rows[at], rows[at + 1], rows[at + 2], rows[at + 3])
         a, b = fills[at] - table[offsets[0] + column], fills[at + 1] - table[offsets[1] + column]
         c, d = fills[at + 2] - table[offsets[2] + column], fills[at + 3] - table[offsets[3] + column]
         add_four(table, offsets, (a, b, c, d), half_gram, column * width, width)
-        half_gram[column, column] += (a * a + b * b + c * c + d * d) / 2
-        for lane in range(4):
-            table[rows[at + lane] + column] = fills[at + lane]
+        table[offsets[0] + column], table[offsets[1] + column] = fills[at], fills[at + 1]
+        table[offsets[2] + column], table[offsets[3] + column] = fills[at + 2], fills[at + 3]
+        # Writing one cell of the row now would stall the next load of it, so that waits for the end of the column.
+        squares += a * a + b * b + c * c + d * d
+        if four + 1 == len(columns) or columns[four + 1] != column:
+            half_gram[column, column] += squares / 2
+            squares = 0.0

@@ -121,8 +121,8 @@ def add_four(
     a, b, c, d = splat(weights[0]), splat(weights[1]), splat(weights[2]), splat(weights[3])
     at = 0
     while at < width:
-        total = fma(load(matrix, rows[0] + at), a, load(other, row + at))
-        total = fma(load(matrix, rows[1] + at), b, total)
-        total = fma(load(matrix, rows[2] + at), c, total)
-        store(other, row + at, fma(load(matrix, rows[3] + at), d, total))
+        total = fma(load(matrix, rows[1] + at), b, times(load(matrix, rows[0] + at), a))
+        total = fma(load(matrix, rows[3] + at), d, fma(load(matrix, rows[2] + at), c, total))
+        # The target joins last, so that successive calls on one row hardly wait for each other.
+        store(other, row + at, fma(splat(1.0), total, load(other, row + at)))
         at += 4

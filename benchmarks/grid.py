@@ -1,0 +1,91 @@
+"""The error grid against loops of NumPy SVDs, under the same masks."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import product
+
+import numpy as np
+
+from benchmarks.data import blobs, islp, low_rank, standardised
+from benchmarks.harness import Case
+from screeline import core
+from screeline.core.completion.masks import hide
+from screeline.core.seeds import generator
+
+FRACTIONS = (0.05, 0.1, 0.15, 0.2, 0.25, 0.3)
+
+
+def hard(x, gaps, rank):
+    first = previous = np.mean(x[~gaps] ** 2)
+    for iteration in range(1, 101):
+        u, d, vt = np.linalg.svd(x, full_matrices=False)
+        fitted = u[:, :rank] * d[:rank] @ vt[:rank]
+        np.copyto(x, fitted, where=gaps)
+        residual = (x - fitted).ravel()
+        mss = residual @ residual / (x.size - np.count_nonzero(gaps))
+        if (previous - mss) / first <= 1e-7:
+            return iteration
+        previous = mss
+    return 100
+
+
+def shrinking(x, gaps, rank, method):
+    """Soft-impute or regularised PCA, with the grid's penalties and its tolerance on the step of the fills."""
+    n, p = x.shape
+    penalty = np.sqrt(np.median(np.linalg.svd(x, compute_uv=False) ** 2)) / 2 if method == "soft" else None
+    for iteration in range(1, 1001):
+        center = 0 if method == "soft" else x.mean(axis=0)
+        u, d, vt = np.linalg.svd(x - center, full_matrices=False)
+        if method == "soft":
+            shrunk = np.maximum(d[:rank] - penalty, 0)
+        else:
+            noise = n * p / min(p, n - 1) * np.sum(d[rank:] ** 2) / ((n - 1 - rank) * (p - rank))
+            shrunk = d[:rank] - min(noise, d[rank] ** 2) / d[:rank]
+        step = (center + u[:, :rank] * shrunk @ vt[:rank] - x)[gaps]
+        x[gaps] += step
+        if np.mean(step**2) <= 1e-8:
+            return iteration
+    return 1000
+
+
+def svd_grid(table, method, ranks, fractions, repeats):
+    """The error and the iterations of each trial, in the order of `core.error_grid`. The table is standardised."""
+    fit = hard if method == "hard" else partial(shrinking, method=method)
+    results = {}
+    for fraction, repeat in product(fractions, range(1, repeats + 1)):
+        gaps = hide(np.ones(table.shape, bool), fraction, generator(0, "grid", repeat))
+        visible = np.where(gaps, np.nan, table)
+        center, scale = np.nanmean(visible, axis=0), np.nanstd(visible, axis=0)
+        for rank in ranks:
+            x = np.nan_to_num((visible - center) / scale)
+            iterations = fit(x, gaps, rank)
+            results[rank, fraction, repeat] = np.mean((x * scale + center - table)[gaps] ** 2), iterations
+    return np.array([results[trial] for trial in sorted(results)]).T
+
+
+def same_errors(method, ours, peers):
+    errors, iterations = peers["NumPy SVD loop"]
+    worst = np.max(np.abs(ours.mse / errors - 1))
+    equal = worst < 1e-8 and (ours.iterations == iterations).all() if method == "hard" else worst < 0.01
+    return bool(equal), f"errors within {worst:.0e}; {ours.iterations.sum():,} iterations to {iterations.sum():,.0f}"
+
+
+def case(name, table, method, grid, target):
+    ranks, fractions, repeats = grid
+    return Case(
+        f"error grid, {name}, {method}, {len(ranks)} × {len(fractions)} × {repeats}",
+        partial(core.error_grid, table, [method], *grid),
+        {"NumPy SVD loop": partial(svd_grid, table, method, *grid)},
+        partial(same_errors, method),
+        target,
+        rounds=2,
+    )
+
+
+def cases(quick: bool) -> Iterator[Case]:
+    yield case("Boston", standardised(islp("Boston")), "hard", (range(1, 9), FRACTIONS, 2 if quick else 10), 15)
+    shrink = 5 if quick else 1
+    grid = ((2, 5), (0.1, 0.3), 1 if quick else 2)
+    for table in (blobs(20_000 // shrink), low_rank(60, 7000 // shrink)):
+        for method in ("soft", "regularized"):
+            yield case("{:,} × {:,}".format(*table.shape), table, method, grid, 2)
