@@ -1,0 +1,119 @@
+"""The filling model as tables, and back again."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, fields
+
+import numpy as np
+import polars as pl
+
+from screeline.core.arrays import Floats, Indices
+from screeline.core.completion.factors import Factors
+from screeline.core.completion.mixtures import Mixtures
+from screeline.core.completion.model import Member, Model, Predictor
+from screeline.core.completion.warp import Warp
+from screeline.errors import QueryError
+from screeline.schemas.tables.base import Table
+from screeline.schemas.tables.completion import FillFeatures, FillParameters
+
+# The axes of each parameter's array.
+_KEYS = ("component", "position", "other_position")
+_AXES = {
+    **dict.fromkeys(("order", "warped", "freedom"), ()),
+    **dict.fromkeys(("size", "weight"), _KEYS[:1]),
+    **dict.fromkeys(("blend_weight", "error_weight", "center", "noise"), _KEYS[1:2]),
+    **dict.fromkeys(("mean", "loading"), _KEYS[:2]),
+    "covariance": _KEYS,
+}
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """The least and greatest fill of each fitted column, in the user's units; infinite where there is no bound."""
+
+    lowest: Floats
+    highest: Floats
+
+
+def model_tables(model: Model, bounds: Bounds, features: pl.Series) -> dict[type[Table], pl.DataFrame]:
+    """Everything that `stored_model` needs."""
+    warp = {f"log_{field.name}": getattr(model.warp, field.name) for field in fields(Warp)} if model.warp else {}
+    columns = FillFeatures.build(
+        position=np.arange(1, len(features) + 1),
+        feature=features,
+        lowest=np.where(np.isinf(bounds.lowest), np.nan, bounds.lowest),
+        highest=np.where(np.isinf(bounds.highest), np.nan, bounds.highest),
+        center=model.center,
+        scale=model.scale,
+        calibration=model.calibration,
+        **warp,
+    )
+    candidates, parameters, keys, values = zip(*_entries(model), strict=True)
+    owners = np.repeat(np.arange(len(values)), [len(part) for part in values])
+    numbers = FillParameters.build(
+        candidate=pl.Series(candidates).gather(owners),
+        parameter=pl.Series(parameters).gather(owners),
+        value=np.concatenate(values),
+        **{name: pl.Series(key).replace(0, None) for name, key in zip(_KEYS, np.hstack(keys), strict=True)},
+    )
+    return {FillFeatures: columns, FillParameters: numbers}
+
+
+def stored_model(table: Callable[[str], pl.DataFrame]) -> tuple[Model, Bounds]:
+    """Rebuild the model from a run's tables, in whatever order their rows come."""
+    columns = table(FillFeatures.table_name()).sort("position")
+    if columns.is_empty():
+        raise QueryError("This run has no model of its features, so it cannot fill new rows. Use a run on features.")
+    candidates: dict[str, dict[str, Floats]] = {}
+    for (name, parameter), rows in table(FillParameters.table_name()).group_by("candidate", "parameter"):
+        keys = tuple(rows[axis].to_numpy() - 1 for axis in _AXES[parameter])
+        array = np.zeros([key.max() + 1 for key in keys])
+        array[keys] = rows["value"].to_numpy() if keys else rows["value"].item()
+        candidates.setdefault(name, {})[parameter] = array
+    ordered = sorted(candidates.items(), key=lambda item: float(item[1]["order"]))
+    members = tuple(Member(name, _predictor(arrays), bool(arrays["warped"])) for name, arrays in ordered)
+    warped = any(member.warped for member in members)
+    model = Model(
+        center=columns["center"].to_numpy(),
+        scale=columns["scale"].to_numpy(),
+        warp=Warp(*(columns[f"log_{field.name}"].to_numpy() for field in fields(Warp))) if warped else None,
+        members=members,
+        weights=np.array([arrays["blend_weight"] for _, arrays in ordered]),
+        error_weights=np.array([arrays["error_weight"] for _, arrays in ordered]),
+        calibration=columns["calibration"].to_numpy(),
+    )
+    return model, Bounds(
+        columns["lowest"].fill_null(-np.inf).to_numpy(), columns["highest"].fill_null(np.inf).to_numpy()
+    )
+
+
+def _entries(model: Model) -> Iterator[tuple[str, str, Indices, Floats]]:
+    """Each parameter of each member, with the keys of its numbers (3 × numbers, from 1; 0 where a key is unused)."""
+    for order, member in enumerate(model.members):
+        fit = member.predictor
+        arrays = {
+            "order": order + 1,
+            "warped": member.warped,
+            "blend_weight": model.weights[order],
+            "error_weight": model.error_weights[order],
+        }
+        if isinstance(fit, Mixtures):
+            arrays |= {"size": np.diff(fit.starts), "freedom": fit.freedom, "weight": fit.weights}
+            arrays |= {"mean": fit.means, "covariance": fit.covariances}
+        else:
+            arrays |= {"center": fit.center, "noise": fit.noise, "loading": fit.loadings.T}
+        for parameter, numbers in arrays.items():
+            array = np.asarray(numbers, dtype=np.float64)
+            keys = np.zeros((len(_KEYS), array.size), np.int32)
+            used = [_KEYS.index(axis) for axis in _AXES[parameter]]
+            keys[used] = np.indices(array.shape, np.int32).reshape(array.ndim, array.size) + 1
+            kept = keys[1] <= keys[2] if parameter == "covariance" else slice(None)
+            yield member.name, parameter, keys[:, kept], array.ravel()[kept]
+
+
+def _predictor(arrays: dict[str, Floats]) -> Predictor:
+    if "covariance" not in arrays:
+        loadings = arrays.get("loading", np.zeros((0, len(arrays["center"]))))
+        return Factors(arrays["center"], np.ascontiguousarray(loadings.T), arrays["noise"])
+    covariances = arrays["covariance"] + np.triu(arrays["covariance"], 1).transpose(0, 2, 1)
+    starts = np.cumsum([0, *arrays["size"]]).astype(np.int64)
+    return Mixtures(starts, arrays["weight"], arrays["mean"], covariances, float(arrays["freedom"]))
