@@ -15,6 +15,10 @@ from screeline.store.layout import FAILED_RUNS, Layout, run_ids, table_file, tab
 # Adding rows rewrites a table's last row group, so small groups keep that cost from growing with the store.
 _OPTIONS = "storage_version 'v1.0.0', row_group_size 8192"
 _NEWEST = "select max(run_id) from main.runs group by name"
+_OBJECTS = """
+    select schema_name || '.' || lower(table_name), 'table', comment from duckdb_tables() union all
+    select schema_name || '.' || lower(view_name), 'view', comment from duckdb_views() where not internal
+"""
 
 
 def catch_up(layout: Layout, patience: float) -> Notice | None:
@@ -27,7 +31,11 @@ def catch_up(layout: Layout, patience: float) -> Notice | None:
             with connect() as connection:
                 connection.execute(f"attach {literal(str(layout.database))} as results ({_OPTIONS})")
                 connection.execute("use results; begin")
-                _update(connection, layout, runs, failures)
+                try:
+                    _update(connection, layout, runs, failures)
+                except duckdb.BinderException:  # someone altered a table of ours: make them all anew
+                    connection.execute("rollback; begin; update screeline.definitions set digest = null")
+                    _update(connection, layout, runs, failures)
                 connection.execute("commit; use memory; detach results")
             _stamp(layout).write_text(_state(layout, runs, failures), encoding="ascii")
     except (OSError, duckdb.Error) as error:
@@ -79,58 +87,63 @@ def _create(layout: Layout) -> None:
 
 def _update(connection: duckdb.DuckDBPyConnection, layout: Layout, runs: list[str], failures: list[str]) -> None:
     tables = declared_tables()
-    definitions: dict[str, str] = {}
-    for table in tables.values():
-        definitions[f"main.{table.name}"] = _definition(table, layout, runs)
-    for table in tables.values():
-        if table.name != FAILED_RUNS:
-            definitions[f"latest.{table.name}"] = _latest_definition(table)
-    ours, fresh = _define(connection, definitions)
-
-    for index, shelf, stored in (("runs", layout.runs, runs), (FAILED_RUNS, layout.failed, failures)):
-        copied = {run_id for (run_id,) in connection.execute(f"select run_id from main.{index}").fetchall()}
-        gone = ", ".join(map(literal, copied.difference(stored)))
-        new = [run_id for run_id in stored if run_id not in copied]
-        for table in tables.values():
-            name = f"main.{table.name}"
-            if name not in ours or table.model.is_per_row() or (table.name == FAILED_RUNS) != (index == FAILED_RUNS):
-                continue
-            wanted = stored if name in fresh else new
-            # A new run's rows are deleted too: they are there already if the user emptied or dropped the index.
-            if name not in fresh and (stale := ", ".join(filter(None, [gone, *map(literal, new)]))):
-                connection.execute(f"delete from {name} where run_id in ({stale})")
-            if files := table_files([shelf / run_id for run_id in wanted], table.name):
-                connection.execute(f"insert into {name} by name {read_files(files, table.types)}")
+    of_runs = [table for table in tables.values() if table.name != FAILED_RUNS]
+    definitions = {f"main.{table.name}": _definition(table, layout, runs) for table in tables.values()}
+    definitions |= {f"latest.{table.name}": _latest_definition(table) for table in of_runs}
+    is_fresh = _define(connection, definitions)
+    summaries = [table for table in of_runs if not table.model.is_per_row()]
+    _copy(connection, "runs", summaries, layout.runs, runs, is_fresh)
+    _copy(connection, FAILED_RUNS, [tables[FAILED_RUNS]], layout.failed, failures, is_fresh)
 
 
-def _define(connection: duckdb.DuckDBPyConnection, definitions: dict[str, str]) -> tuple[set[str], set[str]]:
+def _copy(
+    connection: duckdb.DuckDBPyConnection,
+    index: str,
+    tables: list[DeclaredTable],
+    shelf: Path,
+    stored: list[str],
+    is_fresh: dict[str, bool],
+) -> None:
+    """Add and remove rows until the tables hold the stored runs. The table `index` says which they hold now."""
+    copied = {run_id for (run_id,) in connection.execute(f"select run_id from main.{index}").fetchall()}
+    new = [run_id for run_id in stored if run_id not in copied]
+    # The new runs too: the other tables have their rows already if the user deleted them from the index alone.
+    stale = ", ".join(map(literal, copied.symmetric_difference(stored)))
+    for table in tables:
+        name = f"main.{table.name}"
+        if name not in is_fresh:
+            continue
+        if stale:
+            connection.execute(f"delete from {name} where run_id in ({stale})")
+        if files := table_files([shelf / run_id for run_id in (stored if is_fresh[name] else new)], table.name):
+            connection.execute(f"insert into {name} by name {read_files(files, table.types)}")
+
+
+def _define(connection: duckdb.DuckDBPyConnection, definitions: dict[str, str]) -> dict[str, bool]:
     """Make each table or view that is missing or was made differently: by another version, or in another folder.
 
-    Returns those that are ours, and those that were just made. One that the user made first under the same name stays.
+    Returns whether each was made just now. One of the user's that has the same name stays, and is not returned.
     """
     connection.execute(
         "create schema if not exists latest; create schema if not exists screeline;"
         "create table if not exists screeline.definitions (name varchar, digest varchar)"
     )
     made = dict(connection.execute("from screeline.definitions").fetchall())
-    kinds = dict(
-        connection.execute(
-            "select schema_name || '.' || lower(table_name), 'table' from duckdb_tables() union all "
-            "select schema_name || '.' || lower(view_name), 'view' from duckdb_views() where not internal"
-        ).fetchall()
-    )
-    theirs = {name.split(".")[1] for name in kinds.keys() - made.keys() if name in definitions}
-    wanted = {name: digest(sql) for name, sql in definitions.items() if name.split(".")[1] not in theirs}
-    current = {name for name in wanted if name in kinds and made.get(name) == wanted[name]}
-    for name in (made.keys() & kinds.keys()) - current:
-        connection.execute(f"drop {kinds[name]} {'.'.join(map(identifier, name.split('.')))}")
-    fresh = [name for name in wanted if name not in current]
-    for name in fresh:
+    found = connection.execute(_OBJECTS).fetchall()
+    # Replacing a table loses its comment, so one of ours that has none is now the user's.
+    ours = {name: kind for name, kind, comment in found if comment and name in (made or definitions)}
+    theirs = {name.partition(".")[2] for name, _, _ in found if name in definitions and name not in ours}
+    wanted = {name: digest(sql) for name, sql in definitions.items() if name.partition(".")[2] not in theirs}
+    is_fresh = {name: name not in ours or made.get(name) != wanted[name] for name in wanted}
+    for name, kind in ours.items():
+        if is_fresh.get(name, True):
+            connection.execute(f"drop {kind} {'.'.join(map(identifier, name.split('.')))}")
+    for name in filter(is_fresh.get, wanted):
         connection.execute(definitions[name])
     if made != wanted:
         values = ", ".join(f"({literal(name)}, {literal(made_as)})" for name, made_as in wanted.items())
         connection.execute(f"delete from screeline.definitions; insert into screeline.definitions values {values}")
-    return set(wanted), set(fresh)
+    return is_fresh
 
 
 def _definition(table: DeclaredTable, layout: Layout, runs: list[str]) -> str:

@@ -56,7 +56,8 @@ def declared_tables() -> dict[str, DeclaredTable]:
     from screeline.schemas.tables import TABLES
     from screeline.schemas.tables.failures import FailedRuns
 
-    schemas = {model: model.to_schema().columns for model in (*TABLES.values(), FailedRuns)}
+    models: list[type[Table]] = [*TABLES.values(), FailedRuns]
+    schemas = {model: model.to_schema().columns for model in models}
     dtypes = list({column.dtype.type for columns in schemas.values() for column in columns.values()})
     with connect() as connection:
         sample = pl.DataFrame(schema={str(place): dtype for place, dtype in enumerate(dtypes)})

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING, BinaryIO, TypeVar
 
 import duckdb
 
@@ -16,6 +16,8 @@ from screeline.store.engine import connect, identifier, query_errors
 
 if TYPE_CHECKING:
     import polars as pl
+
+Taken = TypeVar("Taken")
 
 _NUMBER = re.compile(r"u?(tiny|small|big|huge)int|u?integer|float|double|decimal")
 
@@ -31,12 +33,9 @@ class Result:
     def of(cls, frame: pl.DataFrame) -> Result:
         """The rows of a frame."""
         connection = connect()
-        return cls(connection, connection.from_arrow(frame.to_arrow())).named(frame.columns)
-
-    def named(self, names: list[str]) -> Result:
-        """The same rows under other column names. DuckDB renames a frame's columns that differ only by case."""
-        columns = ", ".join(f"#{place} as {identifier(name or ' ')}" for place, name in enumerate(names, 1))
-        return Result(self.connection, self.relation.project(columns))
+        # DuckDB renames columns that differ only by case as it reads a frame, but not in a projection.
+        names = ", ".join(f"#{place} as {identifier(name or ' ')}" for place, name in enumerate(frame.columns, 1))
+        return cls(connection, connection.from_arrow(frame.to_arrow()).project(names))
 
     @property
     def columns(self) -> list[str]:
@@ -66,13 +65,12 @@ class Result:
 
     def frame(self) -> pl.DataFrame:
         """All the rows, in memory."""
-        with query_errors():
-            return self._narrowed().pl()
+        frame: pl.DataFrame = self._take(lambda relation: relation.pl())
+        return frame
 
     def write_parquet(self, path: Path) -> None:
         """Stream the rows to a Parquet file."""
-        with query_errors():
-            self._narrowed().write_parquet(str(path), compression="zstd", use_tmp_file=False)
+        self._take(lambda relation: relation.write_parquet(str(path), compression="zstd"))
 
     @contextmanager
     def lines(self, expression: str) -> Iterator[BinaryIO]:
@@ -90,14 +88,12 @@ class Result:
             with path.open("rb") as file:
                 yield file
 
-    def _narrowed(self) -> duckdb.DuckDBPyRelation:
-        """A sum of integers has 128 bits, which Polars would take as a decimal and Parquet as a float."""
-        kinds = [kind.id for kind in self.relation.types]
-        if "hugeint" not in kinds:
-            return self.relation
-        return self.relation.project(
-            ", ".join(
-                f"#{place}{'::bigint' if kind == 'hugeint' else ''} as {identifier(name)}"
-                for place, (name, kind) in enumerate(zip(self.columns, kinds, strict=True), 1)
-            )
-        )
+    def _take(self, take: Callable[[duckdb.DuckDBPyRelation], Taken]) -> Taken:
+        """A sum of integers has 128 bits, which Polars takes as a decimal and Parquet as a float. Use 64 if it fits."""
+        casts = ["::bigint" if kind.id == "hugeint" else "" for kind in self.relation.types]
+        with query_errors():
+            if any(casts):
+                columns = (f"#{i + 1}{casts[i]} as {identifier(name)}" for i, name in enumerate(self.columns))
+                with suppress(duckdb.ConversionException):
+                    return take(self.relation.project(", ".join(columns)))
+            return take(self.relation)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import datetime
 from difflib import get_close_matches
@@ -62,11 +62,16 @@ class Store:
         return database.catch_up(self._layout, _PATIENCE) if self._layout.exists() else None
 
     @contextmanager
-    def name_lock(self, name: str) -> Iterator[None]:
+    def name_lock(self, name: str, on_wait: Callable[[], object] = lambda: None) -> Iterator[None]:
         """Wait until no other process or thread is running this name, and keep them waiting during the block."""
         with ExitStack() as held:
             with store_errors(self.root):
-                held.enter_context(lock(self._layout.work / "names" / f"{digest(name)[:16]}.lock"))
+                turn = lock(self._layout.work / "names" / f"{digest(name)[:16]}.lock")
+                try:
+                    held.enter_context(turn.acquire(timeout=0))
+                except TimeoutError:
+                    on_wait()
+                    held.enter_context(turn)
             yield
 
     def delete(self, run_id: str) -> None:

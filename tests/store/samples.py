@@ -47,3 +47,14 @@ def plain(store, query, read_only=True):
     """What a DuckDB client sees."""
     with duckdb.connect(store.root / "results.duckdb", read_only=read_only) as connection:
         return connection.execute(query).fetchall()
+
+
+def add_failure(store, name, message="broken"):
+    started_at = moment()
+    run_id = new_run_id(name, started_at)
+    store.record_failure(run_id, name, started_at, message, "{}")
+    return run_id
+
+
+def leftovers(store):
+    return list((store.root / ".screeline" / "scratch").iterdir())
