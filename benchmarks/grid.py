@@ -43,7 +43,7 @@ def shrinking(x, gaps, rank, method):
             shrunk = d[:rank] - min(noise, d[rank] ** 2) / d[:rank]
         step = (center + u[:, :rank] * shrunk @ vt[:rank] - x)[gaps]
         x[gaps] += step
-        if np.mean(step**2) <= 1e-8:
+        if np.mean(step**2) <= 1e-10:
             return iteration
     return 1000
 

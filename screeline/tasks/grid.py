@@ -47,8 +47,8 @@ def error_grid(matrix: Matrix, spec: Spec) -> Outcome[None]:
     if trials.approximate.any():
         message = (
             f"Each repeat of the error grid used its own sample of {rows:,} of the {len(matrix.values):,} rows and "
-            f"{columns:,} of the {matrix.values.shape[1]:,} columns. A fit has less to learn from in a sample, so errors run "
-            "higher and the best rank lower. Set grid.exact to use the whole table."
+            f"{columns:,} of the {matrix.values.shape[1]:,} columns. A fit has less to learn from in a sample, "
+            "so errors run higher and the best rank lower. Set grid.exact to use the whole table."
         )
         notices.append(Notice("grid_sampled", message))
     return Outcome(None, tables, notices, resolved)

@@ -19,8 +19,8 @@ from screeline.core.seeds import generator
 from screeline.errors import InputError, SpecError
 
 _DEFAULT_RANKS = range(1, 9)
-# Steps of a ten-thousandth of a standard deviation no longer show in a mean squared error. `hard` keeps its own rule.
-_TOL = {"soft": 1e-8, "regularized": 1e-8}
+# Steps of a hundred-thousandth of a standard deviation no longer show in a mean squared error. `hard` keeps its own rule.
+_TOL = {"soft": 1e-10, "regularized": 1e-10}
 _MAX_ITER_ON_SAMPLE = 100
 
 

@@ -6,7 +6,7 @@ from screeline.core.completion.masks import PATTERNS, hide_in_pattern
 from screeline.core.parallel import using
 from screeline.core.seeds import generator
 from screeline.errors import InputError, SpecError
-from tests.core.completion.test_lowrank import naive_hard, standardised, with_gaps
+from tests.core.completion.lowrank_twins import naive_hard, standardised, with_gaps
 
 TABLE = with_gaps(60, 6) * [1, 10, 100, 0.1, 1, 5]
 

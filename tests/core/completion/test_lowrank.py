@@ -7,47 +7,8 @@ from hypothesis import strategies as st
 from screeline import core
 from screeline.core.completion import lowrank, lowrank_gram
 from screeline.core.completion.lowrank import fit_low_rank
-from screeline.core.completion.masks import hide
 from screeline.core.parallel import using
-
-
-def naive_hard(x, rank):
-    gaps = np.isnan(x)
-    filled = np.where(gaps, np.nanmean(x, axis=0), x)
-    first = previous = np.mean(x[~gaps] ** 2)
-    for iteration in range(1, 101):
-        u, d, vt = np.linalg.svd(filled, full_matrices=False)
-        fitted = u[:, :rank] * d[:rank] @ vt[:rank]
-        filled[gaps] = fitted[gaps]
-        mss = np.mean((x - fitted)[~gaps] ** 2)
-        if (previous - mss) / first <= 1e-7:
-            return filled, iteration, mss
-        previous = mss
-    return filled, 100, mss
-
-
-def naive_step(filled, method, rank, penalty):
-    """The model's fit of every cell: one step of soft-impute, or of regularised iterative PCA."""
-    n, p = filled.shape
-    center = filled.mean(axis=0) if method == "regularized" else 0
-    u, d, vt = np.linalg.svd(filled - center, full_matrices=False)
-    if method == "soft":
-        shrunk = np.maximum(d[:rank] - penalty, 0)
-    else:
-        noise = n * p / min(p, n - 1) * np.sum(d[rank:] ** 2) / ((n - 1 - rank) * (p - rank))
-        shrunk = d[:rank] - min(penalty * noise, d[rank] ** 2) / d[:rank]
-    return center + u[:, :rank] * shrunk @ vt[:rank]
-
-
-def with_gaps(n, p, seed=0, fraction=0.15):
-    rng = np.random.default_rng(seed)
-    x = rng.normal(size=(n, 3)) @ rng.normal(size=(3, p)) + 0.5 * rng.normal(size=(n, p)) + rng.normal(size=p)
-    return np.where(hide(np.ones((n, p), bool), fraction, rng), np.nan, x)
-
-
-def standardised(path):
-    x = pl.read_csv(path, infer_schema_length=None).select(pl.selectors.numeric()).to_numpy().astype(float)
-    return np.ascontiguousarray((x - x.mean(axis=0)) / x.std(axis=0))
+from tests.core.completion.lowrank_twins import naive_hard, naive_step, standardised, with_gaps
 
 
 @pytest.fixture(params=["gram", "blocks"])
@@ -181,19 +142,17 @@ def test_fills_are_a_fixed_point_of_the_method_and_of_the_model(shape, method, r
 
 
 def test_soft_with_no_cap_widens_its_subspace_to_every_component_above_the_penalty(either_iteration):
-    fit = fit_low_rank(with_gaps(90, 70), "soft", None, 1.0)
+    x = with_gaps(90, 70)
+    gaps, fit = np.isnan(x), fit_low_rank(x, "soft", None, 1.0)
     assert len(fit.shrinkage) > 40
-    np.testing.assert_allclose(
-        naive_step(fit.filled, "soft", None, 1.0)[np.isnan(with_gaps(90, 70))],
-        fit.filled[np.isnan(with_gaps(90, 70))],
-        atol=1e-4,
-    )
+    np.testing.assert_allclose(naive_step(fit.filled, "soft", None, 1.0)[gaps], fit.filled[gaps], atol=1e-4)
 
 
 def test_regularized_recovers_an_exact_line_where_hard_does_not(project):
     x = pl.read_csv(project / "tests/data/awkward/exact_rank1_two_holes.csv").drop("id").to_numpy().astype(float)
     center, scale, gaps = np.nanmean(x, axis=0), np.nanstd(x, axis=0), np.isnan(x)
-    regularized, hard = (core.complete((x - center) / scale, m, 1).filled for m in ("regularized", "hard"))
+    regularized = core.complete((x - center) / scale, "regularized", 1).filled
+    hard = core.complete((x - center) / scale, "hard", 1, tol=1e-15).filled  # its limit
     assert (regularized * scale + center)[gaps] == pytest.approx([14, 24], abs=1e-3)
     assert (hard * scale + center)[gaps] == pytest.approx([15.40, 25.61], abs=0.005)
 
