@@ -7,32 +7,29 @@ import numpy as np
 import polars as pl
 
 from screeline.core.arrays import Floats, Indices, Labels
-from screeline.core.assessment import evidence as gather
 from screeline.core.assessment.agreement import cross
 from screeline.core.assessment.choice import Evidence, Verdict, counted, preference
 from screeline.core.assessment.decomposition import Source
 from screeline.core.assessment.discrete import restated
+from screeline.core.assessment.evidence import null_comparison, valleys
 from screeline.core.assessment.indices import cluster_means, cluster_spreads, indices, offsets_of
 from screeline.core.assessment.refits import Recipe, Stability, stability, subset_size
 from screeline.core.assessment.separation import Valley
 from screeline.core.parallel import blocks, share
-from screeline.core.seeds import generator, sample
 from screeline.core.silhouette import silhouettes
 from screeline.schemas.notice import Notice
 from screeline.schemas.spec import Spec
 from screeline.schemas.tables.assessment import Clusterings, Clusters, MethodAgreement, RowStability
 from screeline.schemas.tables.base import Content, Table
-from screeline.tasks.components import Components
+from screeline.tasks.components import Components, fitted_space
 from screeline.tasks.description import cluster_keys, describe
 from screeline.tasks.matrix import Clustering, Filled
+from screeline.tasks.panel import Panel, draw_panel, views_of
 from screeline.tasks.reasons import Finding, reason
 from screeline.tasks.stage import Outcome, stage
+from screeline.tasks.trimming import trim
 
-__all__ = ["assess", "describe"]
-
-_EXACT_ROWS = 10_000  # silhouettes compare every pair of rows
-_SAMPLED_ROWS = 4_000
-_SCALED_ROWS = 1_000  # of a dissimilarity matrix, whose eigenvectors cost the cube
+__all__ = ["assess", "describe", "trim"]
 
 
 @dataclass(frozen=True)
@@ -51,20 +48,15 @@ def assess(
     """Find each clustering's indices, test it against nulls and refits, and return the one to recommend."""
     if not clusterings:
         return Outcome(None)
-    n, rng, resample = len(filled.values), generator(spec.seed, "assess"), "stability" in spec.stages
-    measured = sample(rng, n, n if n <= _EXACT_ROWS else max(_SAMPLED_ROWS, spec.stability.rows))
-    most = spec.stability.rows
-    if filled.matrix.dissimilarity and not spec.stability.asked("rows"):
-        most = _SCALED_ROWS
-    places = sample(rng, len(measured), most)
+    n, panel, resample = len(filled.values), draw_panel(filled, spec), "stability" in spec.stages
+    measured, places = panel.measured, panel.places
     measured_labels = np.array([clustering.labels[measured] for clustering in clusterings], np.int32)
-    judged, labelings = measured[places], np.ascontiguousarray(measured_labels[:, places])
+    judged, labelings = panel.judged, np.ascontiguousarray(measured_labels[:, places])
     offsets = offsets_of([clustering.k for clustering in clusterings])
 
     widths, figures = _measure(filled, components, clusterings, measured, measured_labels)
     restates = _restated(filled, judged, labelings)
-    retained = components.retained if components else 0
-    tests = _test(filled, clusterings, judged, labelings, restates, retained, spec) if resample else None
+    tests = _test(filled, components, clusterings, judged, labelings, restates, spec) if resample else None
     sizes = share(lambda clustering: np.bincount(clustering.labels, minlength=clustering.k), clusterings)
     findings = []
     for index, clustering in enumerate(clusterings):
@@ -85,7 +77,7 @@ def assess(
     best = order[0]
     chosen = findings[best] if findings[best].evidence.verdict is Verdict.REAL else None
 
-    sampled = len(judged if resample else measured) < n
+    sampled = (panel.drawn if resample else len(measured)) < n
     stayed = np.full(len(measured), np.nan)
     if tests:
         stayed[places] = tests.stability.rows[best]
@@ -108,7 +100,7 @@ def assess(
         ),
         MethodAgreement: _agreement_table(clusterings),
     }
-    return Outcome(chosen and chosen.clustering, tables, _sampling_notices(n, measured, judged, resample))
+    return Outcome(chosen and chosen.clustering, tables, _sampling_notices(n, panel, resample))
 
 
 def _measure(
@@ -117,7 +109,7 @@ def _measure(
     """The silhouette widths of the given rows, and the indices of all rows, each in the space that it was fitted in."""
     widths, figures = np.full(labelings.shape, np.nan), np.full((3, len(clusterings)), np.nan)
     for count in dict.fromkeys(clustering.components for clustering in clusterings):
-        x = np.ascontiguousarray(components.scores[:, :count]) if components and count else filled.values
+        x = fitted_space(filled, components, count)
         members = [index for index, clustering in enumerate(clusterings) if clustering.components == count]
         part = x if len(rows) == len(x) else x[np.ix_(rows, rows)] if filled.matrix.dissimilarity else x[rows]
         defined = [i for i in members if clusterings[i].k < len(x) and labelings[i].min() < labelings[i].max()]
@@ -141,25 +133,22 @@ def _restated(filled: Filled, rows: Indices, labelings: Labels) -> list[Indices]
 
 def _test(
     filled: Filled,
+    components: Components | None,
     clusterings: list[Clustering],
     rows: Indices,
     labelings: Labels,
     restates: list[Indices],
-    retained: int,
     spec: Spec,
 ) -> _Tests:
     source, settings, given = Source(filled.values, filled.redraw), spec.stability, filled.matrix.dissimilarity
     recipes = [Recipe(c.method, c.k, c.metric, c.components) for c in clusterings]
     size = subset_size(len(rows), 1 if given else filled.values.shape[1], settings.rows)
     refits = stability(source, rows, recipes, labelings, size, settings.subsets, spec.seed)
-    if (filled.values[rows] == filled.values[rows[0]]).all():
-        return _Tests([None] * len(recipes), np.full(len(recipes), np.nan), refits)
-    if given:
-        views = [gather.dissimilarity_view(filled.values[np.ix_(rows, rows)])]
-    else:
-        views = gather.table_views(source, rows, filled.matrix.values[rows], retained, spec.seed)
-    null_z = gather.null_comparison(views[0], labelings, retained, settings.nulls, spec.seed)
-    return _Tests(gather.valleys(views, labelings, restates), null_z, refits)
+    views, null_z = views_of(filled, components, rows, spec.seed), np.full(len(recipes), np.nan)
+    if views:
+        retained = components.retained if components else 0
+        null_z = null_comparison(views[0], labelings, retained, settings.nulls, spec.seed)
+    return _Tests(valleys(views, labelings, restates), null_z, refits)
 
 
 def _cluster_averages(widths: Floats, labelings: Labels, offsets: Indices) -> Floats:
@@ -210,8 +199,9 @@ def _agreement_table(clusterings: list[Clustering]) -> pl.DataFrame:
     )
 
 
-def _sampling_notices(n: int, measured: Indices, judged: Indices, resampled: bool) -> list[Notice]:
+def _sampling_notices(n: int, panel: Panel, resampled: bool) -> list[Notice]:
+    measured = panel.measured
     parts = [f"Silhouettes use a sample of {len(measured):,} of the {n:,} rows."] if len(measured) < n else []
-    if resampled and len(judged) < n:
-        parts.append(f"Clusterings are tested on a sample of {len(judged):,} rows; stability.rows sets how many.")
+    if resampled and panel.drawn < n:
+        parts.append(f"Clusterings are tested on a sample of {panel.drawn:,} rows; stability.rows sets how many.")
     return [Notice("assessment_sampled", " ".join(parts))] if parts else []

@@ -91,6 +91,11 @@ def fit_pca(filled: Filled, spec: Spec, earlier_loadings: Floats | None = None) 
     return Outcome(components, tables, notices, resolved)
 
 
+def fitted_space(filled: Filled, components: Components | None, count: int | None) -> Floats:
+    """What a clustering is fitted on: the first `count` scores, or the features where that is None."""
+    return np.ascontiguousarray(components.scores[:, :count]) if components and count else filled.values
+
+
 @one_blas_thread()
 def project_new_rows(table: Callable[[str], pl.DataFrame], values: Floats) -> Projection:
     """Place scaled, filled rows on the components of the run whose tables `table` reads. It must have run PCA."""
@@ -119,7 +124,7 @@ def _component_count(filled: Filled, spec: Spec) -> tuple[int, list[Notice]]:
             wanted.append(section.components)
     if max(wanted) <= most:
         return max(wanted), []
-    return most, [Notice("default_trimmed", f"pca.components is {most}, not {spec.pca.components}: {limit}.")]
+    return most, [Notice("pca_components_trimmed", f"pca.components is {most}, not {spec.pca.components}: {limit}.")]
 
 
 def _variance_table(fit: Decomposition, retention: Retention, intervals: Intervals | None) -> pl.DataFrame:

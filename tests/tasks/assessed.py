@@ -8,7 +8,7 @@ from screeline.core.scaling import center_and_scale
 from screeline.core.tree import cuts
 from screeline.schemas.spec import Spec
 from screeline.schemas.tables.base import parts_of
-from screeline.tasks.assessment import assess
+from screeline.tasks.assessment import assess, trim
 from screeline.tasks.components import fit_pca
 from screeline.tasks.matrix import Clustering, Encoding, Filled, Matrix
 
@@ -47,5 +47,7 @@ def assessed(filled, clusterings=None, **settings):
     spec = Spec.of(settings)
     without_tables = spec.updated({"stages": ["kmeans"]})
     components = None if filled.matrix.dissimilarity else fit_pca.fn(filled, without_tables).value
-    outcome = assess.fn(filled, components, clusterings or clusterings_of(filled.values), spec)
+    clusterings = clusterings or clusterings_of(filled.values)
+    clusterings += trim.fn(filled, components, clusterings, spec).value
+    outcome = assess.fn(filled, components, clusterings, spec)
     return outcome.value, tables_of(outcome)

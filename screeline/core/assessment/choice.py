@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cached_property
 
 import numpy as np
 
 from screeline.core.arrays import Indices, Mask
 
 FAINT_VALLEY = 2.0
-CLEAR_VALLEY = 3.0
-BEATS_NULL = 2.0
-STABLE = 0.6
+CLEAR_VALLEY = 3.5
+_BEATS_NULL = 2.0
+# The fainter a valley, the more surely its clusters must come back in refits.
+_VALLEYS, _JACCARDS = (FAINT_VALLEY, 4.0), (0.85, 0.6)
 _LEAST_OUTSIDE = 0.025  # of the rows, outside the largest cluster
 
 
@@ -40,12 +42,12 @@ class Evidence:
     weakest_jaccard: float = np.nan  # among the clusters that count
     restates: bool = False
 
-    @property
+    @cached_property
     def groups(self) -> int:
         """The clusters that are more than a few stray rows."""
         return int(counted(self.sizes).sum())
 
-    @property
+    @cached_property
     def verdict(self) -> Verdict:
         """Whether it is real, and if not, why."""
         rows = self.sizes.sum()
@@ -59,14 +61,20 @@ class Evidence:
             return Verdict.UNTESTED
         if self.separation < FAINT_VALLEY:
             return Verdict.NO_VALLEY
-        if self.separation < CLEAR_VALLEY and not self.null_z >= BEATS_NULL:
+        if self.separation < CLEAR_VALLEY and not self.null_z >= _BEATS_NULL:
             return Verdict.LIKE_NULL
-        return Verdict.REAL if self.weakest_jaccard >= STABLE else Verdict.UNSTABLE
+        stable = self.weakest_jaccard >= np.interp(self.separation, _VALLEYS, _JACCARDS)
+        return Verdict.REAL if stable else Verdict.UNSTABLE
+
+
+def least_cluster(rows: int) -> int:
+    """The fewest rows that count as a cluster: 2% of all, but from 5 to 20."""
+    return min(max(5, rows // 50), 20)
 
 
 def counted(sizes: Indices) -> Mask:
-    """Which clusters are more than a few stray rows: they hold at least 5, and at least 2% of the rows or 20."""
-    return np.asarray(sizes >= np.clip(0.02 * sizes.sum(), 5, 20))
+    """Which clusters are more than a few stray rows."""
+    return sizes >= least_cluster(int(sizes.sum()))
 
 
 def preference(evidence: Sequence[Evidence]) -> list[int]:
@@ -76,6 +84,8 @@ def preference(evidence: Sequence[Evidence]) -> list[int]:
         one = evidence[index]
         if one.verdict is Verdict.REAL:
             return (0, -one.groups, len(one.sizes), -one.silhouette)
-        return (2 if one.verdict in (Verdict.TRIVIAL, Verdict.PEELED) else 1, -np.nan_to_num(one.silhouette, nan=-1))
+        if one.verdict in (Verdict.TRIVIAL, Verdict.PEELED, Verdict.UNTESTED) or np.isnan(one.separation):
+            return (2 if one.verdict is Verdict.UNTESTED else 3, -np.nan_to_num(one.silhouette, nan=-1))
+        return (1, one.verdict is Verdict.RESTATES, -(one.separation + 8 * np.nan_to_num(one.weakest_jaccard)))
 
     return sorted(range(len(evidence)), key=key)

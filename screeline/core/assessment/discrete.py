@@ -21,8 +21,18 @@ def steps(observed: Floats) -> Floats:
 
 
 def smoothed(x: Floats, step: Floats, rng: np.random.Generator) -> Floats:
-    """x with each discrete value spread evenly over its step, so that a histogram of it has no empty stretches."""
-    return x + step * rng.uniform(-0.5, 0.5, x.shape) if step.any() else x
+    """x with each discrete value spread evenly over its step, so that a histogram of it has no empty stretches.
+
+    Columns keep their variances: the step of a rare 0/1 column is many standard deviations.
+    """
+    columns = np.flatnonzero(step)
+    if not columns.size:
+        return x
+    values, result = x[:, columns], x.copy()
+    variance, width = values.var(axis=0), step[columns]
+    values += width * rng.uniform(-0.5, 0.5, values.shape)
+    result[:, columns] = values * np.sqrt(variance / (variance + width**2 / 12))
+    return result
 
 
 def restated(observed: Floats, groups: Indices, labelings: Labels) -> Indices:

@@ -84,7 +84,7 @@ def valleys(views: list[View], labelings: Labels, left_out: Sequence[Indices]) -
 def _valley(views: list[View], job: tuple[Labels, Indices]) -> Valley | None:
     labels, left_out = job
     clusters = np.flatnonzero(counted(np.bincount(labels)))
-    if not 2 <= len(clusters) <= MOST_CLUSTERS:
+    if not views or not 2 <= len(clusters) <= MOST_CLUSTERS:
         return None
     return shallowest_valley([view.without(left_out) for view in views], labels, clusters, FAINT_VALLEY)
 

@@ -51,14 +51,18 @@ def subset_size(rows: int, columns: int, most: int) -> int:
 def stability(
     source: Source, rows: Indices, recipes: Sequence[Recipe], labelings: Labels, size: int, subsets: int, seed: int
 ) -> Stability:
-    """Refit on `subsets` draws of `size` of the rows, to which the labelings (L × rows) belong."""
+    """Refit on `subsets` draws of `size` of the rows, to which the labelings (L × rows) belong.
+
+    A refit looks for as many clusters as these rows have, which is under K if some hold only other rows.
+    """
     if recipes[0].metric == "precomputed":
         source, rows = Source(source.values[np.ix_(rows, rows)]), np.arange(len(rows))
     elif source.redraw is None:
         euclidean = all(recipe.metric == "euclidean" for recipe in recipes)
         values = shrink_columns(source.values[rows]) if euclidean and len(rows) < 500 else source.values[rows]
         source, rows = Source(values), np.arange(len(rows))
-    results = spread(partial(_refit, source, rows, recipes, labelings, size, seed), range(subsets))
+    ks = np.array([np.count_nonzero(np.bincount(labels)) for labels in labelings])
+    results = spread(partial(_refit, source, rows, recipes, labelings, ks, size, seed), range(subsets))
     return Stability(*(_mean_of_known(np.array(part)) for part in zip(*results, strict=True)))
 
 
@@ -69,12 +73,19 @@ def _mean_of_known(values: Floats) -> Floats:
 
 
 def _refit(
-    source: Source, rows: Indices, recipes: Sequence[Recipe], labelings: Labels, size: int, seed: int, subset: int
+    source: Source,
+    rows: Indices,
+    recipes: Sequence[Recipe],
+    labelings: Labels,
+    ks: Indices,
+    size: int,
+    seed: int,
+    subset: int,
 ) -> tuple[Floats, Floats, np.typing.NDArray[np.float16]]:
     rng = generator(seed, "subset", subset)
     chosen = sample(rng, len(rows), size)
     x = source.draw(rng, rows[chosen])
-    found = _find(x[:, chosen] if recipes[0].metric == "precomputed" else x, recipes, int(rng.integers(2**31)))
+    found = _find(x[:, chosen] if recipes[0].metric == "precomputed" else x, recipes, ks, int(rng.integers(2**31)))
     offsets = offsets_of([recipe.k for recipe in recipes])
     before = labelings[:, chosen]
     crossing = cross(before, found)
@@ -88,10 +99,10 @@ def _refit(
     return crossing.ari(), jaccard, stayed
 
 
-def _find(x: Floats, recipes: Sequence[Recipe], seed: int) -> Labels:
+def _find(x: Floats, recipes: Sequence[Recipe], wanted: Indices, seed: int) -> Labels:
     """Each recipe's labels. Where the rows cannot make K clusters, they make as many as they can."""
     found = np.zeros((len(recipes), len(x)), np.int32)
-    distinct = distinct_rows(x, max(2, *(recipe.k for recipe in recipes)))
+    distinct = distinct_rows(x, max(2, int(wanted.max())))
     if distinct == 1:
         return found
     families: dict[tuple[str, str, int | None], list[int]] = {}
@@ -102,10 +113,10 @@ def _find(x: Floats, recipes: Sequence[Recipe], seed: int) -> Labels:
     shrunk = shrink_columns(x) if any(key[1:] == ("euclidean", None) for key in families) else x
     for (method, metric, components), members in families.items():
         points = scores[:, :components] if components else shrunk if metric == "euclidean" else x
-        ks = np.minimum([recipes[index].k for index in members], distinct)
-        if method == "kmeans":
-            ks = np.minimum(ks, distinct_rows(points, int(ks.max())))
-            found[members] = [partition.labels for partition in kmeans(points, ks.tolist(), STARTS, seed)]
+        ks = np.minimum(wanted[members], distinct)
+        if method in ("kmeans", "trimmed"):
+            ks, places = np.unique(np.minimum(ks, distinct_rows(points, int(ks.max()))), return_inverse=True)
+            found[members] = np.array([fit.labels for fit in kmeans(points, ks.tolist(), STARTS, seed)])[places]
         else:
             found[members] = cuts(linkage(points, method, metric), ks.tolist())
     return found

@@ -53,11 +53,13 @@ def parallel_analysis(source: Source, groups: Indices, components: int, nulls: i
         if variance <= 1e-14 * fit.variance[0]:
             break
         before = fit.loadings[:, :k]
-        noise = _noise(before, np.maximum(column_variance - before**2 @ fit.variance[:k], 0))
+        noise = _noise(before, np.maximum(column_variance - before**2 @ fit.variance[:k], 1e-15 * variance))
+        # Each component that is taken out also uses up a row, which spreads the variances of the rest.
+        edge = _edge(noise, len(x) - 1 - k, k)
         if p <= min(_EXPLICIT_COLUMNS, len(x)):
-            first = _first_variances(grams, column_variance, noise, before)
+            first = _first_variances(grams, column_variance, noise, before) * edge / _edge(noise, len(x) - 1, k)
         else:
-            first = spectra[:, 0] * _edge(noise, len(x) - 1 - k, k) / _edge(column_variance, len(x) - 1, 0)
+            first = spectra[:, 0] * edge / _edge(column_variance, len(x) - 1, 0)
         margin = _MARGIN * np.median(noise) * (1 if k else 0.25)
         hurdle = min(_upper(first), _upper(spectra[:, k])) + margin
         hurdles[k] = hurdle / variance
@@ -105,14 +107,10 @@ def _first_variances(covariances: Floats, column_variance: Floats, noise: Floats
 
 
 def _edge(noise: Floats, rows: int, removed: int) -> float:
-    """The upper edge of the Marchenko–Pastur law for these column variances, times the number of rows."""
-    if not noise.any():
-        return 0.0
-    levels = np.sort(noise)[::-1]
-    weights = np.full(len(levels), 1 - removed / len(levels))
-    low, high = 0.0, 1 / levels[0]
+    """The upper edge of the Marchenko–Pastur law for these column variances."""
+    kept, low, high = 1 - removed / len(noise), 0.0, 1 / noise.max()
     for _ in range(20):  # the edge is the least value of a convex function; bisect on its slope
         v = (low + high) / 2
-        terms = levels / (1 - levels * v)
-        low, high = (v, high) if weights @ terms**2 < rows / v**2 else (low, v)
-    return float(rows / v + weights @ terms)
+        terms = noise / (1 - noise * v)
+        low, high = (v, high) if kept * (terms @ terms) < rows / v**2 else (low, v)
+    return float(1 / v + kept * terms.sum() / rows)

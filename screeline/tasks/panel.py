@@ -1,0 +1,58 @@
+"""The rows on which clusterings are measured and tested."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from screeline.core.arrays import Indices
+from screeline.core.assessment.decomposition import Source
+from screeline.core.assessment.evidence import View, dissimilarity_view, table_views
+from screeline.core.assessment.remote import remote_rows
+from screeline.core.seeds import generator, sample
+from screeline.schemas.spec import Spec
+from screeline.tasks.components import Components
+from screeline.tasks.matrix import Filled
+
+_EXACT_ROWS = 10_000  # silhouettes compare every pair of rows
+_SAMPLED_ROWS = 4_000
+_SCALED_ROWS = 1_000  # of a dissimilarity matrix, whose eigenvectors cost the cube
+
+
+@dataclass(frozen=True)
+class Panel:
+    """Every row of a small table; seeded samples of a large one."""
+
+    measured: Indices  # the rows that get silhouettes
+    places: Indices  # the positions among those of the rows that are judged
+    remote: int  # rows that would be judged, but lie far from all others
+
+    @property
+    def judged(self) -> Indices:
+        """The rows on which valleys, nulls and refits are found."""
+        return self.measured[self.places]
+
+    @property
+    def drawn(self) -> int:
+        """The size of the sample that is judged, remote rows included."""
+        return len(self.places) + self.remote
+
+
+def draw_panel(filled: Filled, spec: Spec) -> Panel:
+    """The same rows for the same table and spec."""
+    n, rng, given = len(filled.values), generator(spec.seed, "panel"), filled.matrix.dissimilarity
+    measured = sample(rng, n, n if n <= _EXACT_ROWS else max(_SAMPLED_ROWS, spec.stability.rows))
+    most = _SCALED_ROWS if given and not spec.stability.asked("rows") else spec.stability.rows
+    places = sample(rng, len(measured), most)
+    rows = measured[places]
+    remote = remote_rows(filled.values[np.ix_(rows, rows)] if given else filled.values[rows], given=given)
+    return Panel(measured, places[~remote], int(remote.sum()))
+
+
+def views_of(filled: Filled, components: Components | None, rows: Indices, seed: int) -> list[View]:
+    """The rows in a few coordinates; no view if they are all alike."""
+    if (filled.values[rows] == filled.values[rows[0]]).all():
+        return []
+    if filled.matrix.dissimilarity:
+        return [dissimilarity_view(filled.values[np.ix_(rows, rows)])]
+    retained = components.retained if components else 0
+    return table_views(Source(filled.values, filled.redraw), rows, filled.matrix.values[rows], retained, seed)
