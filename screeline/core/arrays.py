@@ -49,6 +49,22 @@ def as_matrix(x: ArrayLike, *, gaps: bool = False, min_rows: int = 1) -> Floats:
     return matrix
 
 
+def as_points(x: ArrayLike, *, min_rows: int = 1) -> Floats:
+    """As `as_matrix`, for rows whose squared distances are taken, which must neither overflow nor vanish."""
+    matrix = np.require(as_floats(x, min_rows=min_rows), requirements=["C", "W", "A", "E"])
+    if not 1e-280 < np.vdot(matrix, matrix) < 1e280:
+        check_magnitude(matrix)
+    return matrix
+
+
+def check_magnitude(x: Floats) -> None:
+    """Refuse values that are not finite, or whose squares float64 cannot hold."""
+    check_values(x)
+    largest = max(x.max(), -x.min())
+    if largest > 1e140 or 0 < largest < 1e-140:
+        raise InputError(f"The largest value is {largest:g}, too extreme to square. Scale the columns first.")
+
+
 def as_count(name: str, value: object, *, least: int = 1) -> int:
     """Check a whole-number argument."""
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:

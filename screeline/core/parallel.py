@@ -102,6 +102,11 @@ def share(function: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result
     return results
 
 
+def alone(function: Callable[[StopFlag], Result]) -> Result:
+    """Run one long kernel, which is given the stop flag, where Ctrl-C can end it."""
+    return share(lambda _: function(stop_flag()), [None])[0]
+
+
 def blocks(total: int, size: int) -> list[slice]:
     """Cut range(total) into jobs of a fixed size."""
     return [slice(start, min(start + size, total)) for start in range(0, total, size)]

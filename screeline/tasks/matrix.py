@@ -38,6 +38,8 @@ class Matrix:
     values: Floats  # n × q, scaled, NaN for a gap
     ids: pl.Series
     encoding: Encoding
+    lowest: Floats  # each fitted column's least observed value, in the user's units
+    highest: Floats
     dissimilarity: bool = False  # values is then n × n, as given, and the encoding has no columns
 
 

@@ -1,0 +1,76 @@
+"""From rows to a linkage matrix."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from screeline.core import parallel
+from screeline.core.arrays import Floats, Indices, check_choice
+from screeline.core.distance import EUCLIDEAN, GIVEN, SQUARED, prepare, shrink_columns
+from screeline.core.jit import inlined, kernel
+from screeline.core.memory import check_memory
+from screeline.core.tree.centroids import centroid_tree
+from screeline.core.tree.chain import AVERAGE, COMPLETE, SINGLE, chain_tree
+from screeline.core.tree.spanning import spanning_tree
+from screeline.errors import InputError, SpecError
+
+CENTROID_LINKAGES = ("ward", "centroid")
+_CHAIN_RULES = {"complete": COMPLETE, "average": AVERAGE, "single": SINGLE}
+
+
+@parallel.one_blas_thread()
+def linkage(x: ArrayLike, method: str, metric: str = "euclidean", weights: ArrayLike | None = None) -> Floats:
+    """Fuse the n rows into one tree: an (n − 1) × 4 matrix of (node, node, height, leaves), as SciPy gives.
+
+    With the metric "precomputed", x is the n × n dissimilarity matrix. A row of weight w counts as w equal rows.
+    """
+    check_choice("method", method, (*CENTROID_LINKAGES, *_CHAIN_RULES))
+    space = prepare(x, metric, min_rows=2)
+    n = len(space.points)
+    sizes = np.ones(n) if weights is None else np.array(weights, np.float64)
+    if sizes.shape != (n,) or not (np.isfinite(sizes) & (sizes > 0)).all():
+        raise InputError(f"weights must give each of the {n} rows a positive number.")
+    # Only an average depends on more than the order of the distances, so the others leave the root for last.
+    squared = space.form == EUCLIDEAN and method != "average"
+    space = replace(space, form=SQUARED) if squared else space
+    if method in CENTROID_LINKAGES:
+        if metric != "euclidean":
+            raise SpecError(
+                f"{method} linkage needs Euclidean distance, not {metric}. Use average or complete linkage."
+            )
+        fusions = centroid_tree(shrink_columns(space.points), sizes, ward=method == "ward")
+    elif method == "single" and space.form != GIVEN and space.points.shape[1] < n:
+        fusions = spanning_tree(space)
+    else:
+        check_memory(8 * n * n, f"{method} linkage of {n:,} rows", "Ward and single linkage need far less.")
+        fusions = chain_tree(space, _CHAIN_RULES[method], sizes)
+    if method == "ward":  # rounding could make a tie look like an inversion
+        fusions[:, 2] = np.maximum.accumulate(fusions[:, 2])
+    elif method != "centroid":
+        fusions = fusions[fusions[:, 2].argsort(kind="stable")]
+    tree = np.empty((n - 1, 4))
+    _name_nodes(fusions, np.arange(2 * n - 1), tree)
+    if squared:
+        tree[:, 2] = np.sqrt(tree[:, 2])
+    return tree
+
+
+@inlined
+def _root(parents: Indices, node: int) -> int:
+    while parents[node] != node:
+        parents[node] = parents[parents[node]]
+        node = parents[node]
+    return node
+
+
+@kernel
+def _name_nodes(fusions: Floats, parents: Indices, tree: Floats) -> None:
+    """A fusion names each side by one of its rows; the tree names it by its node."""
+    n = len(tree) + 1
+    for step in range(n - 1):
+        one, other = _root(parents, int(fusions[step, 0])), _root(parents, int(fusions[step, 1]))
+        parents[one] = parents[other] = n + step
+        leaves = (tree[one - n, 3] if one >= n else 1.0) + (tree[other - n, 3] if other >= n else 1.0)
+        tree[step, 0], tree[step, 1] = min(one, other), max(one, other)
+        tree[step, 2], tree[step, 3] = fusions[step, 2], leaves
