@@ -19,7 +19,7 @@ from screeline.core.seeds import generator
 from screeline.errors import InputError, SpecError
 
 _DEFAULT_RANKS = range(1, 9)
-# Steps of a hundred-thousandth of a standard deviation no longer show in a mean squared error. `hard` keeps its own rule.
+# Steps of 1e-5 standard deviations no longer show in a mean squared error. `hard` keeps its own rule.
 _TOL = {"soft": 1e-10, "regularized": 1e-10}
 _MAX_ITER_ON_SAMPLE = 100
 
@@ -80,6 +80,7 @@ class _Table:
     center: Floats
     scale: Floats
     groups: Indices
+    indicators: Mask
     approximate: bool
 
 
@@ -105,7 +106,8 @@ def error_grid(
     scaled anew under each mask. Errors are in the scaled units of the whole table, which are those of x if `scaled`.
 
     Ranks are 1 to 8 by default; those that are not below both n and p are left out. `penalty` is for soft. Columns with
-    one number in `groups` hide together. Unless `exact`, each repeat on a large table works on a sample of its own.
+    one number in `groups` are the indicators of one text column, and hide together. Unless `exact`, each repeat on a
+    large table works on a sample of its own.
     """
     x = as_matrix(x, gaps=True)
     methods, fractions = _distinct("methods", methods), _distinct("fractions", fractions)
@@ -122,10 +124,13 @@ def error_grid(
     shape = (len(x), x.shape[1]) if exact else sample_shape(len(x), x.shape[1], gaps.sum() / x.size)
     possible = _possible_ranks(ranks, methods, shape, sampled=shape != x.shape)
     fits = [method for method in methods for _ in (possible if method in LOW_RANK_METHODS else [None])]
-    check_work(shape, fits, repeats * len(fractions))
+    check_work(shape, fits, len(fractions), repeats)
 
     settings = _Settings(methods, possible, scale, seed, pattern, penalty)
-    whole = _Table(x, *center_and_scale(x, "none" if scaled else scale), groups, approximate=False)
+    _, members, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    indicators = sizes[members] > 1
+    units = center_and_scale(x, "none") if scaled else _scaling(x, scale, indicators)
+    whole = _Table(x, *units, groups, indicators, approximate=False)
     tables = [_sampled(whole, shape, seed, repeat) for repeat in range(1, repeats + 1)]
     # The dearest jobs go first, so that the threads finish together.
     jobs = [
@@ -185,7 +190,18 @@ def _sampled(whole: _Table, shape: tuple[int, int], seed: int, repeat: int) -> _
         return whole
     rows, columns = draw_sample(whole.x, shape, generator(seed, "grid sample", repeat))
     x = np.ascontiguousarray(whole.x[np.ix_(rows, columns)])
-    return _Table(x, whole.center[columns], whole.scale[columns], whole.groups[columns], approximate=True)
+    center, scale = whole.center[columns], whole.scale[columns]
+    return _Table(x, center, scale, whole.groups[columns], whole.indicators[columns], approximate=True)
+
+
+def _scaling(x: Floats, method: str, indicators: Mask) -> tuple[Floats, Floats]:
+    """As a run scales its table: whatever the method, an indicator is centred and divided by the root of its share."""
+    center, scale = center_and_scale(x, method)
+    if indicators.any():
+        flags = x[:, indicators]
+        absent, present, center[indicators] = np.nanmin(flags, 0), np.nanmax(flags, 0), np.nanmean(flags, 0)
+        scale[indicators] = np.sqrt(np.where(present > absent, (center[indicators] - absent) * (present - absent), 1))
+    return center, scale
 
 
 def _under_mask(job: tuple[_Settings, _Table, float, int]) -> list[dict[str, Any]]:
@@ -200,7 +216,7 @@ def _under_mask(job: tuple[_Settings, _Table, float, int]) -> list[dict[str, Any
     if not len(columns):
         return []
     visible = np.where(hidden, np.nan, table.x)
-    center, scale = center_and_scale(visible, settings.scale)
+    center, scale = _scaling(visible, settings.scale, table.indicators)
     visible -= center
     visible /= scale
     truth = (table.x[hidden] - table.center[columns]) / table.scale[columns]

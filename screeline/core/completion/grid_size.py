@@ -15,6 +15,7 @@ _SLACK = 1.35  # a table this far over the budget is still used whole: its sampl
 # keeps fewer columns for the sake of its rows, without which rare values are lost.
 _MOST_COLUMNS_IF_TALL, _MOST_ROWS_IF_WIDE, _LONGEST = 32, 48, 4000
 _TYPICAL_FRACTION = 0.175
+_MOST_REPEATS = 5000  # their samples are all held at once
 _MOST_TRIALS = 1_000_000
 _MOST_CYCLES = 1e14  # about ten hours of one core
 _ITERATIONS = {"mean": 1, "hard": 70, "soft": 30, "regularized": 30, "mixture": 1000, "auto": 3000}
@@ -49,11 +50,13 @@ def draw_sample(x: Floats, shape: tuple[int, int], rng: np.random.Generator) -> 
     return rows[chosen], columns[observed[chosen].any(axis=0)]
 
 
-def check_work(shape: tuple[int, int], fits: list[str], masks: int) -> None:
+def check_work(shape: tuple[int, int], fits: list[str], fractions: int, repeats: int) -> None:
     """Refuse a grid that would run for many hours. `fits` has the method of each fit under one mask."""
-    trials = len(fits) * masks
-    iterations = sum(_ITERATIONS[method] for method in fits)
-    if trials > _MOST_TRIALS or masks * iterations * _iteration_cost(min(shape), max(shape), 0.3) > _MOST_CYCLES:
+    if repeats > _MOST_REPEATS:
+        raise SpecError(f"{repeats:,} repeats of the error grid are too much work. Ask for at most {_MOST_REPEATS:,}.")
+    trials = len(fits) * fractions * repeats
+    iterations = sum(_ITERATIONS[method] for method in fits) * fractions * repeats
+    if trials > _MOST_TRIALS or iterations * _iteration_cost(min(shape), max(shape), 0.3) > _MOST_CYCLES:
         raise SpecError(
             f"The error grid is too much work: {trials:,} fits of {shape[0]:,} rows by {shape[1]:,} columns. "
             "Ask for fewer repeats, ranks, fractions or methods, or turn off grid.exact."

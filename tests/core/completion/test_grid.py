@@ -54,6 +54,24 @@ def test_shrinking_methods_score_as_complete_does_at_the_recorded_penalty(method
     assert trials.mse[0] == pytest.approx(np.mean((filled - x)[hidden] ** 2), rel=2e-3)
 
 
+@pytest.mark.parametrize("scale", ["standard", "robust", "none"])
+def test_indicators_are_weighted_by_their_visible_shares(scale):
+    numbers, groups = TABLE[:, :2], np.array([0, 1, 2, 2, 2])
+    x = np.hstack([numbers, np.eye(3)[np.minimum(np.arange(60) % 5, 2)]])
+
+    def scaling(table):
+        center, spread = (np.broadcast_to(part, 2) for part in naive_scaling(table[:, :2], scale))
+        shares = np.nanmean(table[:, 2:], axis=0)
+        return np.append(center, shares), np.append(spread, np.sqrt(shares))
+
+    hidden = hide_in_pattern(x, "random", 0.2, generator(0, "grid", 1), groups)
+    visible = np.where(hidden, np.nan, x)
+    center, spread = scaling(visible)
+    errors = (naive_hard((visible - center) / spread, 1)[0] * spread + center - x) / scaling(x)[1]
+    trials = core.error_grid(x, ["hard"], [1], [0.2], 1, scale, groups=groups)
+    assert trials.mse[0] == pytest.approx(np.mean(errors[hidden] ** 2))
+
+
 def test_no_hidden_value_informs_the_penalty_or_the_fit():
     hidden = hide_in_pattern(TABLE, "random", 0.2, generator(0, "grid", 1))
     plain, spoilt = (core.error_grid(x, ["soft", "hard"], [2], [0.2], 1) for x in (TABLE, TABLE + 1e4 * hidden))
@@ -147,6 +165,7 @@ def test_a_constant_table_has_no_error_and_no_correlation():
         ({"fractions": [np.nan]}, "between 0 and 1"),
         ({"repeats": 0}, "repeats"),
         ({"repeats": 10**9}, "too much work"),
+        ({"repeats": 5000, "fractions": np.linspace(0.1, 0.5, 40)}, "too much work"),
         ({"scale": "log"}, "scale"),
         ({"pattern": "stripes"}, "pattern"),
         ({"penalty": -1}, "penalty"),
