@@ -7,7 +7,7 @@ import duckdb
 
 from screeline.schemas.notice import Notice
 from screeline.store.declared import DeclaredTable, declared_tables
-from screeline.store.engine import connect, identifier, literal, no_rows, pattern, read_files
+from screeline.store.engine import connect, identifier, interruptibly, literal, no_rows, pattern, read_files
 from screeline.store.files import lock, scratch
 from screeline.store.ids import RUN_ID_GLOB, digest
 from screeline.store.layout import FAILED_RUNS, Layout, run_ids, table_file, table_files
@@ -30,13 +30,7 @@ def catch_up(layout: Layout, patience: float) -> Notice | None:
                 _create(layout)
             with connect() as connection:
                 connection.execute(f"attach {literal(str(layout.database))} as results ({_OPTIONS})")
-                connection.execute("use results; begin")
-                try:
-                    _update(connection, layout, runs, failures)
-                except duckdb.BinderException:  # someone altered a table of ours: make them all anew
-                    connection.execute("rollback; begin; update screeline.definitions set digest = null")
-                    _update(connection, layout, runs, failures)
-                connection.execute("commit; use memory; detach results")
+                interruptibly(connection, lambda: _update_at_once(connection, layout, runs, failures))
             _stamp(layout).write_text(_state(layout, runs, failures), encoding="ascii")
     except (OSError, duckdb.Error) as error:
         return _behind(layout, error)
@@ -85,38 +79,41 @@ def _create(layout: Layout) -> None:
         fresh.rename(layout.database)
 
 
+def _update_at_once(
+    connection: duckdb.DuckDBPyConnection, layout: Layout, runs: list[str], failures: list[str]
+) -> None:
+    connection.execute("use results; begin")
+    try:
+        _update(connection, layout, runs, failures)
+    except duckdb.BinderException:  # someone altered a table of ours: make them all anew
+        connection.execute("rollback; begin; update screeline.definitions set digest = null")
+        _update(connection, layout, runs, failures)
+    connection.execute("commit; use memory; detach results")
+
+
 def _update(connection: duckdb.DuckDBPyConnection, layout: Layout, runs: list[str], failures: list[str]) -> None:
     tables = declared_tables()
     of_runs = [table for table in tables.values() if table.name != FAILED_RUNS]
     definitions = {f"main.{table.name}": _definition(table, layout, runs) for table in tables.values()}
     definitions |= {f"latest.{table.name}": _latest_definition(table) for table in of_runs}
     is_fresh = _define(connection, definitions)
-    summaries = [table for table in of_runs if not table.model.is_per_row()]
-    _copy(connection, "runs", summaries, layout.runs, runs, is_fresh)
-    _copy(connection, FAILED_RUNS, [tables[FAILED_RUNS]], layout.failed, failures, is_fresh)
 
-
-def _copy(
-    connection: duckdb.DuckDBPyConnection,
-    index: str,
-    tables: list[DeclaredTable],
-    shelf: Path,
-    stored: list[str],
-    is_fresh: dict[str, bool],
-) -> None:
-    """Add and remove rows until the tables hold the stored runs. The table `index` says which they hold now."""
-    copied = {run_id for (run_id,) in connection.execute(f"select run_id from main.{index}").fetchall()}
-    new = [run_id for run_id in stored if run_id not in copied]
-    # The new runs too: the other tables have their rows already if the user deleted them from the index alone.
-    stale = ", ".join(map(literal, copied.symmetric_difference(stored)))
-    for table in tables:
+    copied = {run_id for (run_id,) in connection.execute("from screeline.copied").fetchall()}
+    gone = ", ".join(map(literal, copied.difference(runs, failures)))
+    new = {run_id for run_id in (*runs, *failures) if run_id not in copied}
+    for table in tables.values():
         name = f"main.{table.name}"
-        if name not in is_fresh:
+        if table.model.is_per_row() or name not in is_fresh:
             continue
-        if stale:
-            connection.execute(f"delete from {name} where run_id in ({stale})")
-        if files := table_files([shelf / run_id for run_id in (stored if is_fresh[name] else new)], table.name):
+        if gone:
+            connection.execute(f"delete from {name} where run_id in ({gone})")
+        shelf, stored = (layout.failed, failures) if table.name == FAILED_RUNS else (layout.runs, runs)
+        if files := table_files([shelf / run for run in stored if is_fresh[name] or run in new], table.name):
             connection.execute(f"insert into {name} by name {read_files(files, table.types)}")
+    if gone:
+        connection.execute(f"delete from screeline.copied where run_id in ({gone})")
+    if new:
+        connection.execute(f"insert into screeline.copied select unnest([{', '.join(map(literal, new))}])")
 
 
 def _define(connection: duckdb.DuckDBPyConnection, definitions: dict[str, str]) -> dict[str, bool]:
@@ -126,7 +123,8 @@ def _define(connection: duckdb.DuckDBPyConnection, definitions: dict[str, str]) 
     """
     connection.execute(
         "create schema if not exists latest; create schema if not exists screeline;"
-        "create table if not exists screeline.definitions (name varchar, digest varchar)"
+        "create table if not exists screeline.definitions (name varchar, digest varchar);"
+        "create table if not exists screeline.copied (run_id varchar)"
     )
     made = dict(connection.execute("from screeline.definitions").fetchall())
     found = connection.execute(_OBJECTS).fetchall()

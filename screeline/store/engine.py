@@ -3,13 +3,17 @@
 import glob
 import os
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeVar
 
 import duckdb
 
 from screeline.errors import QueryError, StoreError
+
+Value = TypeVar("Value")
 
 
 def connect() -> duckdb.DuckDBPyConnection:
@@ -18,6 +22,20 @@ def connect() -> duckdb.DuckDBPyConnection:
     connection = duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": str(spill)})
     # The first would let a query read our Python variables; the second would print among the results.
     return connection.execute("set python_enable_replacements = false; set enable_progress_bar = false")
+
+
+def interruptibly(connection: duckdb.DuckDBPyConnection, work: Callable[[], Value]) -> Value:
+    """Use a connection from another thread, since DuckDB may not look for Ctrl-C until a query ends."""
+    with ThreadPoolExecutor(1) as pool:
+        future = pool.submit(work)
+        try:
+            while not future.done():
+                wait([future], 0.1)  # once Polars is imported, a signal no longer ends an endless wait
+        finally:
+            while not future.done():
+                connection.interrupt()
+                wait([future], 0.1)
+    return future.result()
 
 
 @contextmanager

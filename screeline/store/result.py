@@ -8,16 +8,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, TypeVar
+from typing import TYPE_CHECKING, BinaryIO
 
 import duckdb
 
-from screeline.store.engine import connect, identifier, query_errors
+from screeline.store.engine import Value, connect, identifier, interruptibly, query_errors
 
 if TYPE_CHECKING:
     import polars as pl
-
-Taken = TypeVar("Taken")
 
 _NUMBER = re.compile(r"u?(tiny|small|big|huge)int|u?integer|float|double|decimal")
 
@@ -33,9 +31,11 @@ class Result:
     def of(cls, frame: pl.DataFrame) -> Result:
         """The rows of a frame."""
         connection = connect()
-        # DuckDB renames columns that differ only by case as it reads a frame, but not in a projection.
-        names = ", ".join(f"#{place} as {identifier(name or ' ')}" for place, name in enumerate(frame.columns, 1))
-        return cls(connection, connection.from_arrow(frame.to_arrow()).project(names))
+        relation = connection.from_arrow(frame.to_arrow())
+        if relation.columns != frame.columns:  # it renames those that differ only by case, though not in a projection
+            names = (f"#{place} as {identifier(name or ' ')}" for place, name in enumerate(frame.columns, 1))
+            relation = relation.project(", ".join(names))
+        return cls(connection, relation)
 
     @property
     def columns(self) -> list[str]:
@@ -65,12 +65,16 @@ class Result:
 
     def frame(self) -> pl.DataFrame:
         """All the rows, in memory."""
-        frame: pl.DataFrame = self._take(lambda relation: relation.pl())
-        return frame
+        import polars as pl
+
+        # Polars cannot take an interval, such as the time between two runs.
+        frame: pl.DataFrame = self._converted("interval", "epoch_us({})")._take(lambda rows: rows.pl())
+        intervals = [place for place, kind in enumerate(self.relation.types) if kind.id == "interval"]
+        return frame.with_columns(pl.nth(intervals).cast(pl.Duration("us"))) if intervals else frame
 
     def write_parquet(self, path: Path) -> None:
         """Stream the rows to a Parquet file."""
-        self._take(lambda relation: relation.write_parquet(str(path), compression="zstd"))
+        self._take(lambda rows: rows.write_parquet(str(path), compression="zstd"))
 
     @contextmanager
     def lines(self, expression: str) -> Iterator[BinaryIO]:
@@ -82,18 +86,25 @@ class Result:
         with tempfile.TemporaryDirectory(prefix="screeline-") as folder:
             path = Path(folder) / "lines"
             with query_errors():
-                self.relation.project(f"{expression} as line").write_csv(
-                    str(path), header=False, quotechar="", escapechar=""
+                lines = self.relation.project(f"{expression} as line")
+                interruptibly(
+                    self.connection, lambda: lines.write_csv(str(path), header=False, quotechar="", escapechar="")
                 )
             with path.open("rb") as file:
                 yield file
 
-    def _take(self, take: Callable[[duckdb.DuckDBPyRelation], Taken]) -> Taken:
+    def _take(self, take: Callable[[duckdb.DuckDBPyRelation], Value]) -> Value:
         """A sum of integers has 128 bits, which Polars takes as a decimal and Parquet as a float. Use 64 if it fits."""
-        casts = ["::bigint" if kind.id == "hugeint" else "" for kind in self.relation.types]
         with query_errors():
-            if any(casts):
-                columns = (f"#{i + 1}{casts[i]} as {identifier(name)}" for i, name in enumerate(self.columns))
+            if (narrowed := self._converted("hugeint", "{}::bigint")) is not self:
                 with suppress(duckdb.ConversionException):
-                    return take(self.relation.project(", ".join(columns)))
-            return take(self.relation)
+                    return interruptibly(self.connection, lambda: take(narrowed.relation))
+            return interruptibly(self.connection, lambda: take(self.relation))
+
+    def _converted(self, kind: str, template: str) -> Result:
+        """The rows with a SQL template applied to each column of one type."""
+        templates = [template if found.id == kind else "{}" for found in self.relation.types]
+        if template not in templates:
+            return self
+        columns = (f"{templates[i].format(f'#{i + 1}')} as {identifier(name)}" for i, name in enumerate(self.columns))
+        return Result(self.connection, self.relation.project(", ".join(columns)))

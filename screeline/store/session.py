@@ -10,7 +10,7 @@ import duckdb
 
 from screeline.errors import QueryError
 from screeline.store.declared import declared_tables
-from screeline.store.engine import connect, identifier, literal, query_errors, read_file, read_files
+from screeline.store.engine import connect, identifier, interruptibly, literal, query_errors, read_file, read_files
 from screeline.store.guard import check_query
 from screeline.store.ids import series_of
 from screeline.store.layout import FAILED_RUNS, NOT_TABLES, table_file, table_files
@@ -39,13 +39,17 @@ class Session(ABC):
         """Check and bind a query."""
         with query_errors():
             check_query(self.connection, query)
-            if not _ASKS_WHAT_EXISTS.search(query.lower()):
-                self._define_mentioned(query)
-                with suppress(duckdb.CatalogException, duckdb.BinderException):
-                    return Result(self.connection, self.connection.sql(query))
-            # It may name a table or column that no stored run has yet. If not, DuckDB can now suggest the nearest.
-            self._define_all()
-            return Result(self.connection, self._bind(query))
+            # Binding a PIVOT runs a query, to find its columns.
+            return Result(self.connection, interruptibly(self.connection, lambda: self._define_and_bind(query)))
+
+    def _define_and_bind(self, query: str) -> duckdb.DuckDBPyRelation:
+        if not _ASKS_WHAT_EXISTS.search(query.lower()):
+            self._define_mentioned(query)
+            with suppress(duckdb.CatalogException, duckdb.BinderException):
+                return self.connection.sql(query)
+        # It may name a table or column that no stored run has yet. If not, DuckDB can now suggest the nearest.
+        self._define_all()
+        return self._bind(query)
 
     def _bind(self, query: str) -> duckdb.DuckDBPyRelation:
         return self.connection.sql(query)

@@ -73,7 +73,7 @@ def test_a_query_mends_the_views_of_a_moved_store_and_own_tables_stay(started, t
 
 @pytest.mark.parametrize(
     "damage",
-    ["drop table notices", "delete from runs", "alter table notices drop message", "drop schema screeline cascade"],
+    ["drop table notices", "drop table runs", "alter table notices drop message", "drop schema screeline cascade"],
 )
 def test_damage_to_our_tables_is_mended(started, damage):
     plain(started, damage, read_only=False)

@@ -1,3 +1,7 @@
+import signal
+import threading
+from datetime import timedelta
+
 import duckdb
 import polars as pl
 import pytest
@@ -67,7 +71,7 @@ def test_every_form_of_reading_works(filled, query, rows):
         "with saved as (copy runs to {}) select 1",
         "select 1; copy runs to {}",
         "export database {}",
-        "explain analyze attach {} as other",
+        "explain analyze create table mine as from runs",
         "attach {} as other",
         "create table mine as pivot notices on code",
         "delete from runs",
@@ -105,6 +109,19 @@ def test_a_csv_file_joins_with_the_tables(filled, tmp_path, monkeypatch):
 
 def test_a_sum_past_64_bits_is_exact(filled):
     assert filled[0].sql("select sum(9223372036854775807) from range(2)").item() == 2**64 - 2
+
+
+def test_the_time_between_runs_is_a_duration(filled):
+    assert filled[0].sql("select max(started_at) - min(started_at) from runs").item() == timedelta(seconds=2)
+
+
+@pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="sends Ctrl-C as a POSIX signal")
+@pytest.mark.parametrize("query", ["select sum(hash(range)) from {}", "pivot {} on hash(range) % 2"])
+def test_ctrl_c_stops_a_long_query(filled, tmp_path, query):
+    ctrl_c = threading.Timer(1, signal.pthread_kill, [threading.get_ident(), signal.SIGINT])
+    ctrl_c.start()
+    with pytest.raises(KeyboardInterrupt):
+        filled[0].query(query.format("range(10000000000000)")).write_parquet(tmp_path / "x.parquet")
 
 
 def test_own_tables_are_read_from_the_database_unless_it_is_in_use(store):
