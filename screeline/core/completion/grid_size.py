@@ -31,6 +31,8 @@ def sample_shape(n: int, p: int, gap_share: float) -> tuple[int, int]:
         fixed = _iteration_cost(short, 0, share)
         affordable = int((budget - fixed) / (_iteration_cost(short, 1, share) - fixed))
         long = min(long, max(affordable, 3 * short), _LONGEST)
+        while long == max(n, p) and short < min(n, p) and _iteration_cost(short + 1, long, share) <= budget:
+            short += 1  # the whole long side left some of the budget
     return (long, short) if n >= p else (short, long)
 
 

@@ -81,7 +81,7 @@ class LowRankProblem:
         self._leading_axes = leading_axes if squarable else leading_axes_by_svd
         self._iteration = (
             GramIteration(start, self.gaps, centered=self._method == REGULARIZED)
-            if squarable and suits_gram(*x.shape, gap_share=1 - self._observed / x.size)
+            if squarable and suits_gram(min(x.shape), 1 - self._observed / x.size)
             else BlockIteration(start, self.gaps, self._leading_axes)
         )
 

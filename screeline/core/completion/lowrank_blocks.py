@@ -58,13 +58,14 @@ class BlockIteration:
         jobs, streak, converged, iteration = range(len(self._rows)), 0, False, 0
         while not converged and iteration < rule.max_iter:
             iteration += 1
-            sums, squares = map(sum, zip(*share(partial(self._write, x, fills), jobs), strict=True))
-            center = sums / rule.n if rule.method == REGULARIZED else np.zeros(rule.p)
+            sums, squares = zip(*share(partial(self._write, x, fills), jobs), strict=True)
+            center = np.sum(sums, axis=0) / rule.n if rule.method == REGULARIZED else np.zeros(rule.p)
             if rule.method == HARD and iteration > 1:
                 axes = self._find_axes(x, rule.rank)[1]
             left, singular, axes = self._decompose(x, center, axes)
             shrinkage = np.empty(len(singular))
-            kept, residual = shrink(rule, singular**2, len(singular), squares - rule.n * (center @ center), shrinkage)
+            total = float(sum(squares) - rule.n * (center @ center))
+            kept, residual = shrink(rule, singular**2, len(singular), total, shrinkage)
             scores = left[:, :kept] * (singular[:kept] * shrinkage[:kept])
             share(partial(self._predict, scores, axes[:, :kept].T, center, fitted), jobs)
             converged, rss, streak = advance(rule, fitted, previous, fills, residual, rss, streak)

@@ -17,9 +17,9 @@ from screeline.core.simd import aligned
 _BLOCK_CELLS = 1 << 15  # rows are revisited for each column, so a block of them should stay in cache
 
 
-def suits_gram(n: int, p: int, gap_share: float) -> bool:
+def suits_gram(short_side: int, gap_share: float) -> bool:
     """Whether the eigenproblem is small, and a pass over the row of each gap costs less than products of matrices."""
-    return min(n, p) <= 256 and gap_share * min(n, p) <= 64
+    return short_side <= 256 and gap_share * short_side <= 64
 
 
 class GramIteration:

@@ -27,7 +27,7 @@ def hide_in_pattern(
     first, members = _variables(groups)
     x = x[:, first]
     if pattern == "blocks":
-        turns = _turns_by_block(*x.shape, rng)
+        turns = _turns_by_block(len(x), x.shape[1], rng)
     elif pattern == "value":
         turns = rng.exponential(size=x.shape) / _propensity(x)
     else:
@@ -56,7 +56,7 @@ def _earliest(turns: Floats, observed: Mask, fraction: float) -> Mask:
     spared[turns[:, exposed].argmax(axis=0), exposed] = True
     turns[spared | ~observed] = np.inf
     wanted = max(1, int(round(fraction * np.count_nonzero(observed), 6)))
-    count = min(wanted, np.count_nonzero(turns < np.inf))
+    count = min(wanted, int(np.count_nonzero(turns < np.inf)))
     hidden: Mask = turns <= (np.partition(turns, count - 1, axis=None)[count - 1] if count else -np.inf)
     return hidden
 

@@ -93,7 +93,7 @@ def totals(typing: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
         def fold(left: Any, right: Any, first: list[int], second: list[int]) -> Any:
             return builder.fadd(_shuffle(builder, left, right, first), _shuffle(builder, left, right, second))
 
-        low, high = (fold(*values[pair : pair + 2], [0, 4, 2, 6], [1, 5, 3, 7]) for pair in (0, 2))
+        low, high = (fold(values[pair], values[pair + 1], [0, 4, 2, 6], [1, 5, 3, 7]) for pair in (0, 2))
         return fold(low, high, [0, 1, 6, 7], [2, 3, 4, 5])
 
     return _QUAD(_QUAD, _QUAD, _QUAD, _QUAD), emit

@@ -13,7 +13,7 @@ from tests.core.completion.lowrank_twins import naive_hard, naive_step, standard
 
 @pytest.fixture(params=["gram", "blocks"])
 def either_iteration(request, monkeypatch):
-    monkeypatch.setattr(lowrank, "suits_gram", lambda *_, **__: request.param == "gram")
+    monkeypatch.setattr(lowrank, "suits_gram", lambda *_: request.param == "gram")
 
 
 def test_hard_gives_the_textbook_result_on_usarrests(data, either_iteration):
