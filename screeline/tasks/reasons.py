@@ -47,6 +47,8 @@ def reason(finding: Finding, chosen: Finding | None, resampled: bool) -> str:
     other = f"{chosen.clustering.method} with K = {chosen.clustering.k}"
     if chosen.evidence.groups > evidence.groups:
         return f"Its clusters are real, but {other} tells more of them apart."
+    if chosen.evidence.groups < evidence.groups:
+        return f"Its valleys are faint, and its clusters are much less distinct than those of {other}."
     return f"Its clusters are real, but {other} finds as many, at least as cleanly."
 
 

@@ -11,9 +11,10 @@ from screeline.core.arrays import Indices, Mask
 
 FAINT_VALLEY = 2.0
 CLEAR_VALLEY = 3.5
-_BEATS_NULL = 2.0
-# The fainter a valley, the more surely its clusters must come back in refits.
-_VALLEYS, _JACCARDS = (FAINT_VALLEY, 4.0), (0.85, 0.6)
+# The fainter a valley, the more a clustering must beat the nulls by, and the more surely it must come back in refits.
+_DEEP_VALLEY = 4.5
+_NULL_ZS, _JACCARDS = (2.5, -2.0), (0.75, 0.5)
+_KEPT_SILHOUETTE, _KEPT_JACCARD = 0.78, 0.8
 _LEAST_OUTSIDE = 0.025  # of the rows, outside the largest cluster
 
 
@@ -61,9 +62,10 @@ class Evidence:
             return Verdict.UNTESTED
         if self.separation < FAINT_VALLEY:
             return Verdict.NO_VALLEY
-        if self.separation < CLEAR_VALLEY and not self.null_z >= _BEATS_NULL:
+        depths = (FAINT_VALLEY, _DEEP_VALLEY)
+        if self.separation < _DEEP_VALLEY and not self.null_z >= np.interp(self.separation, depths, _NULL_ZS):
             return Verdict.LIKE_NULL
-        stable = self.weakest_jaccard >= np.interp(self.separation, _VALLEYS, _JACCARDS)
+        stable = self.weakest_jaccard >= np.interp(self.separation, depths, _JACCARDS)
         return Verdict.REAL if stable else Verdict.UNSTABLE
 
 
@@ -78,14 +80,35 @@ def counted(sizes: Indices) -> Mask:
 
 
 def preference(evidence: Sequence[Evidence]) -> list[int]:
-    """The positions of the clusterings, best first."""
+    """The positions of the clusterings, best first.
+
+    Among real ones the finest wins, since joining real clusters gives real ones too.
+    """
+    doubtful = _chance_splits([one for one in evidence if one.verdict is Verdict.REAL])
 
     def key(index: int) -> tuple[float, ...]:
         one = evidence[index]
         if one.verdict is Verdict.REAL:
-            return (0, -one.groups, len(one.sizes), -one.silhouette)
+            return (0, one.groups in doubtful, -one.groups, len(one.sizes), -one.silhouette)
         if one.verdict in (Verdict.TRIVIAL, Verdict.PEELED, Verdict.UNTESTED) or np.isnan(one.separation):
             return (2 if one.verdict is Verdict.UNTESTED else 3, -np.nan_to_num(one.silhouette, nan=-1))
         return (1, one.verdict is Verdict.RESTATES, -(one.separation + 8 * np.nan_to_num(one.weakest_jaccard)))
 
     return sorted(range(len(evidence)), key=key)
+
+
+def _chance_splits(real: list[Evidence]) -> set[int]:
+    """The numbers of clusters that are reached only by a faint valley, at a cost in silhouette or stability.
+
+    Of the many ways to split a real cluster, some show such a valley by chance.
+    """
+    doubtful, trusted = set(), None
+    for groups in sorted({one.groups for one in real}):
+        figures = [(one.separation, one.silhouette, one.weakest_jaccard) for one in real if one.groups == groups]
+        separation, silhouette, jaccard = np.max(figures, axis=0)
+        costly = trusted and (silhouette < _KEPT_SILHOUETTE * trusted[0] or jaccard < _KEPT_JACCARD * trusted[1])
+        if costly and separation < CLEAR_VALLEY:
+            doubtful.add(groups)
+        else:
+            trusted = silhouette, jaccard
+    return doubtful

@@ -30,4 +30,4 @@ def remote_rows(x: Floats, *, given: bool = False) -> Mask:
     # Where most rows repeat others, their reach is only rounding, and says nothing of the rest.
     if high <= 3e-3 * np.sqrt(np.median(norms)):
         return np.zeros(len(x), bool)
-    return np.asarray(reaches > max(high + 3 * (high - middle), 1.25 * high))
+    return np.asarray(reaches > max(high + 4 * (high - middle), 1.25 * high))

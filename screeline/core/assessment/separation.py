@@ -14,6 +14,9 @@ from screeline.core.arrays import Floats, Indices, Labels
 _TUBE = 0.9  # the share of each cluster's rows that the tube is wide enough for
 _VALLEY_EDGES = np.array([0, 0.03, 0.07, 0.12, 0.2])  # shares of a cluster's rows that the valley may take in
 _PEAK_EDGES = np.array([0.5, 0.7, 0.9])  # and that lie between the border and the far end of its peak
+# Two halves of a uniform lie √12 standard deviations apart; the log of that varies by about this much over √rows.
+_FLAT_DISTANCE, _FLAT_DEVIATION = np.sqrt(12), 0.8
+_MOST_TRUSTED_ROWS = 60
 
 
 @dataclass(frozen=True)
@@ -63,7 +66,17 @@ def _valley(x: Floats, span: Floats, first: Indices, second: Indices) -> float:
     position = _discriminant(x, first, second)
     inside = _tube(span, first, second)
     low, high = (np.sort(position[rows[inside[rows]]]) for rows in (first, second))
-    return _dip(np.sort(position[inside]), low, high)
+    return max(_dip(np.sort(position[inside]), low, high), _distance(position[first], position[second]))
+
+
+def _distance(low: Floats, high: Floats) -> float:
+    """The z of the distance between two clusters, in standard deviations, against that between cells of a flat table.
+
+    It has power where a cluster has too few rows to show a dip. It trusts shapes, so many rows add nothing to it.
+    """
+    rows = min(len(low) + len(high), 3 * min(len(low), len(high)), _MOST_TRUSTED_ROWS)
+    distance = max(high.mean() - low.mean(), 1e-9) / np.sqrt(max((low.var(ddof=1) + high.var(ddof=1)) / 2, 1e-6))
+    return float(np.log(distance / _FLAT_DISTANCE) * np.sqrt(rows) / _FLAT_DEVIATION)
 
 
 def _discriminant(x: Floats, first: Indices, second: Indices) -> Floats:
