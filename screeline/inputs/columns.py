@@ -24,7 +24,7 @@ def typed(cells: Cells, spec: InputSpec) -> Source:
     """Turn cells into a table of numbers and text."""
     names, notices = distinct(cells.names)
     parsed = parse(cells.text, spec.missing)
-    kinds, values = (array.reshape(len(cells.text_at), cells.height) for array in (parsed.kinds, parsed.values))
+    kinds, values = parsed.kinds.reshape(-1, cells.height), parsed.values.reshape(-1, cells.height)
     written = kept_as_written(cells.names, spec) | ({0} if cells.indexed else set())
     asked = {*(spec.features or ()), *spec.ranges} - {*spec.categorical}
     labels = [names[at] for at in cells.text_at]
@@ -39,19 +39,21 @@ def typed(cells: Cells, spec: InputSpec) -> Source:
         return typed(shorter, spec)
     _settle_truths(cells, kinds, values, wanted)
 
-    fractional = (values > np.floor(values)).any(axis=1)
+    fractional = np.count_nonzero(values > np.floor(values), axis=1) > 0
     named = {spec.id, *(spec.labels or ()), *spec.categorical, names[0] if cells.indexed else None}
     # A name such as `id_loss` does not make an id of measurements.
     verbatim &= ~fractional | np.array([name in named or name.lower() == "id" for name in labels], bool)
-    clean = ~(kinds == Kind.TEXT).any(axis=1)
+    clean = np.count_nonzero(kinds == Kind.TEXT, axis=1) == 0
     coded = clean & ~verbatim & ~wanted & ~fractional & (kinds == Kind.CODE).any(axis=1) & ~(values < 0).any(axis=1)
     numeric = clean & ~verbatim & ~coded
 
     others, strays = {names[at]: column.alias(names[at]) for at, column in cells.typed.items()}, {}
     for index in map(int, np.flatnonzero(~numeric)):
         name, text = labels[index], cells.text_column(index).str.strip_chars()
-        others[name] = _words(text, spec.missing, numbers=kinds[index] if clean[index] else None).alias(name)
-        if not clean[index]:
+        if clean[index]:
+            others[name] = _digits(text, kinds[index], bool(fractional[index])).alias(name)
+        else:
+            others[name] = _words(text, spec.missing).alias(name)
             strays[name] = _strays(text, kinds[index], bool(fractional[index]), bool(verbatim[index]))
     if shown := [f"{labels[index]} ({unit})" for index, unit in units.items() if numeric[index]]:
         notices.append(
@@ -165,16 +167,24 @@ def _settle_truths(cells: Cells, kinds: Kinds, values: Floats, wanted: Mask) -> 
             kinds[index, kinds[index] == Kind.TRUTH] = Kind.TEXT
 
 
-def _words(text: pl.Series, missing: tuple[str, ...], numbers: Kinds | None) -> pl.Series:
-    """Text with null for its gaps. `numbers` is given for a column of numbers that is kept as written."""
-    if numbers is not None:
-        return text.set(pl.Series(numbers == Kind.GAP), None)
-    gaps = [*TEXT_GAPS, *missing]
-    if "NA" not in missing and (text == "NA").any():
-        rest = text.filter(~text.is_in(gaps)).unique()
-        if 2 * rest.str.contains("^(?:[A-Z]{2}|EMEA|APAC|LATAM)$").sum() > len(rest):
-            gaps.remove("NA")  # among such codes it is Namibia, or North America
-    return text.set(text.is_in(gaps).fill_null(False), None)
+def _digits(text: pl.Series, kinds: Kinds, fractional: bool) -> pl.Series:
+    """Numbers as they were written, with null for the gaps; but 2007, not 2007.0."""
+    text = text.set(pl.Series(kinds == Kind.GAP), None)
+    return text if fractional or not (kinds >= Kind.POINT).any() else text.str.replace(r"[.,]0{1,2}$", "")
+
+
+def _words(text: pl.Series, missing: tuple[str, ...]) -> pl.Series:
+    """Text with null for its gaps. NA is a name where every row has its own, and a place among codes such as EU."""
+    spellings = [*TEXT_GAPS, *missing]
+    gaps = text.is_in(spellings).fill_null(True)
+    if not gaps.any():
+        return text
+    rest = text.filter(~gaps).unique()
+    if gaps.sum() == 1 and len(rest) == len(text) - 1 >= 4:
+        spellings = ["", *missing]
+    elif 2 * rest.str.contains("^(?:[A-Z]{2}|EMEA|APAC|LATAM)$").sum() > len(rest):
+        spellings.remove("NA")
+    return text.set(text.is_in(spellings).fill_null(False), None)
 
 
 def _strays(text: pl.Series, kinds: Kinds, fractional: bool, verbatim: bool) -> Strays:

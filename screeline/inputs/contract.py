@@ -151,7 +151,8 @@ class _Explainer:
         rest = f" and {strays.count - len(strays.rows):,} more" if strays.count > len(strays.rows) else ""
         though = f", though {strays.numbers:,} other values are" if strays.numbers else ""
         remedy = (
-            f"Correct the cell, list it under input.missing, or leave the column out with --input.exclude {quoted(name)}."
+            "Correct the cell, list it under input.missing, "
+            f"or leave the column out with --input.exclude {quoted(name)}."
             if strays.numbers
             else "Check the export; to fit on text, name the column in input.categorical."
         )

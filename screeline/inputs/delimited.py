@@ -21,6 +21,7 @@ from screeline.inputs.source import matrix_of
 from screeline.schemas.spec.input import InputSpec
 
 LARGE = 1 << 20  # bytes
+_PIECE = 1 << 20
 _MOST_TEXT_COLUMNS = 2_000  # past this, Polars is slower than the csv module
 
 
@@ -67,7 +68,7 @@ def _read_regular(head: Head, content: bytes, separator: str, spec: InputSpec) -
     data = head.data[next((at for at, (_, row) in enumerate(head.data) if not is_blank(row)), 0) :]
     if separator == " " or not separator.isascii() or width == 1 or any(len(row) != width for _, row in data):
         return None
-    if content.count(b"\r", 0, LARGE) > content.count(b"\r\n", 0, LARGE + 1) or b"\0" in content:
+    if content.count(b"\r", 0, _PIECE) > content.count(b"\r\n", 0, _PIECE + 1) or b"\0" in content:
         return None
     plain, gap = _plain_columns(head, data, separator, spec)
     skipped = data[0][0] - 1
@@ -142,5 +143,5 @@ def _is_irregular(columns: list[pl.Series], text: pl.Series, content: bytes, sep
     for _ in range(skipped):
         start = content.index(b"\n", start) + 1
     body = np.frombuffer(content, np.uint8, offset=start)
-    found = sum(np.count_nonzero(body[at : at + LARGE] == ord(separator)) for at in range(0, len(body), LARGE))
+    found = sum(np.count_nonzero(body[at : at + _PIECE] == ord(separator)) for at in range(0, len(body), _PIECE))
     return bool(found != len(columns[0]) * (len(columns) - 1) + text.str.count_matches(separator, literal=True).sum())

@@ -4,12 +4,16 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from screeline.errors import InputError
 from screeline.inputs.header import Row, is_number, usual_width
-from screeline.inputs.limits import MOST_COLUMNS
+from screeline.inputs.limits import MOST_COLUMNS, check_shape
+
+if TYPE_CHECKING:
+    from _csv import Reader
 
 _ENCODINGS = [
     "utf-8",
@@ -35,9 +39,7 @@ def as_utf8(name: str, content: bytes, encoding: str | None) -> tuple[bytes, str
     if encoding is None:
         import chardet
 
-        # The evidence starts at the line of the first byte that is not ASCII, however late that is.
-        first = 0 if b"\0" in content[:4] else int(np.argmax(np.frombuffer(content, np.int8) < 0))
-        evidence = content[content.rfind(b"\n", 0, first) + 1 : first + _EVIDENCE]
+        evidence = _evidence(content)
         encoding = chardet.detect(evidence, max_bytes=len(evidence), include_encodings=_ENCODINGS)["encoding"]
         if encoding is None:
             raise InputError(f"{name} is not text, nor a workbook, Parquet, Arrow or DuckDB file. Save it as CSV.")
@@ -50,16 +52,27 @@ def as_utf8(name: str, content: bytes, encoding: str | None) -> tuple[bytes, str
         ) from None
 
 
+def _evidence(content: bytes) -> bytes:
+    """The words that are not ASCII, however late they come. Columns of digits would drown them."""
+    if b"\0" in content[:6] or content.startswith((b"\xff\xfe", b"\xfe\xff")):
+        return content[:_EVIDENCE]
+    first = int(np.argmax(np.frombuffer(content, np.int8) < 0))
+    words = re.split(rb'[\s,;"]+', content[max(first - 50, 0) : first + _EVIDENCE])
+    return b" ".join(word for word in words if not word.isascii())
+
+
 def lines_of(name: str, content: bytes) -> Iterator[str]:
     """The lines, whatever ends them."""
     stream = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8")
     while line := stream.readline(_LONGEST_LINE):
         if len(line) == _LONGEST_LINE:
             raise InputError(f"{name} has a line of over {_LONGEST_LINE:,} characters, which is the limit for a row.")
-        yield line.replace("\0", "").rstrip("\x1a")  # padding, and the end mark of DOS
+        if len(line) > MOST_COLUMNS:
+            check_shape(name, 1, max(map(line.count, _SEPARATORS[:-1])) + 1)
+        yield line.replace("\0", "").replace("\x1a", "")  # padding, and the end mark of DOS
 
 
-def split(lines: Iterable[str], separator: str, *, strict: bool) -> "csv._reader":
+def split(lines: Iterable[str], separator: str, *, strict: bool) -> "Reader":
     """Lines to fields. Any run of spaces and tabs is one separator where the separator is a space."""
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_LINE))
     if separator == " ":
@@ -81,12 +94,10 @@ def find_separator(lines: Iterator[str]) -> str:
     body = head[len(head) // 2 :]
     splits = {mark: list(split(head, mark, strict=False)) for mark in _SEPARATORS if any(mark in line for line in body)}
     scores = {mark: score for mark, rows in splits.items() if (score := _score(rows))}
-    if " " in scores and len(scores) > 1:
-        # Spaces win only over commas that are all inside numbers, as in `1,5 2,5`.
-        decimal_commas = scores.keys() == {" ", ","} and all(
-            is_number(cell) for row in splits[" "][len(head) // 2 :] for cell in row[:50] if "," in cell
+    if " " in scores:
+        scores = (
+            {" ": scores[" "]} if _spaces_win(splits[" "], scores) else {m: s for m, s in scores.items() if m != " "}
         )
-        del scores["," if decimal_commas and scores[" "][0] else " "]
     best = max(scores, key=scores.__getitem__, default=",")
     if best in ", " and best in splits and _is_one_column(head, splits[best]):
         return ";"
@@ -100,6 +111,18 @@ def _score(rows: list[Row]) -> tuple[bool, float] | None:
     fitting = [row for row in rows if len(row) == width]
     numbers = any(is_number(cell) for row in fitting[-20:] for cell in row[:50] + row[-1:])
     return numbers, len(fitting) / len(rows)
+
+
+def _spaces_win(rows: list[Row], scores: dict[str, tuple[bool, float]]) -> bool:
+    """Spaces are everywhere in text, so they separate the fields only if nothing else does nearly as well."""
+    numbers, regular = scores[" "]
+    if not numbers:
+        return len(scores) == 1 and regular == 1
+    body = [row[:50] for row in rows[len(rows) // 2 :] if row]
+    if all(any(cell.endswith(tuple(";|,")) for cell in row) for row in body):
+        return False
+    rivals = {mark for mark, score in scores.items() if mark != " " and score > (True, regular - 0.2)}
+    return not rivals or (rivals == {","} and all(is_number(cell) for row in body for cell in row if "," in cell))
 
 
 def _is_one_column(lines: list[str], rows: list[Row]) -> bool:

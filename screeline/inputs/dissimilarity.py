@@ -22,7 +22,7 @@ def checked_matrix(name: str, values: Floats, columns: Sequence[str]) -> Floats:
 
     def refuse(bad: Mask, fault: str) -> None:
         if bad.any():
-            row, column = np.unravel_index(np.argmax(bad), bad.shape)
+            row, column = divmod(int(np.argmax(bad)), width)
             cell = fault.format(value=values[row, column], mirror=values[column, row])
             raise InputError(f"{name}, row {row + 1}, column {quoted(columns[column])}: {cell}")
 

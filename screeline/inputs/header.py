@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from screeline.inputs.names import names_id
 from screeline.inputs.numbers import GAPS, TRUTHS, UNITS
@@ -28,6 +28,7 @@ class Shape:
     start: int  # the first row that may hold data
     width: int  # the usual number of fields
     numeric: list[int]  # the columns, among the first few, that hold numbers
+    doubtful: bool = False  # the header is numbers, and could be data
 
 
 def is_number(cell: str) -> bool:
@@ -79,21 +80,29 @@ def find_shape(rows: list[Row], spec: InputSpec) -> Shape:
     judge = _Judge(rows, body, numeric, spec)
 
     content = [at for at in filled if not is_comment(rows[at], width, numeric)] or filled
-    fitting = [at for at in content if len(rows[at]) >= width - 1 and not _is_title(rows[at], live, numeric)] or content
+    tabular = (at for at in content if len(rows[at]) >= width - 1 and not _is_title(rows[at], live, numeric))
+    fitting = list(islice(tabular, _ROWS_SEEN)) or content
     first = fitting[0]
     if spec.header is False:
         return Shape(None, next((at for at in fitting if len(rows[at]) >= width), first), width, numeric)
-    for at in fitting[1:_ROWS_SEEN]:
+    for at in fitting[1:-1]:
         above = [other for other in fitting if first <= other < at]
         if _outranks(rows, at, above, live) and judge.has_names(rows[at], strictly=True):
             first = at
-    if spec.header or len(rows[first]) != width or judge.has_names(rows[first]) or judge.has_numbers_for_names(first):
-        below = next((at for at in content if at > first), None)
-        has_units = below is not None and not spec.transpose and _are_units(rows[below], numeric)
-        return Shape(first, below + 1 if below and has_units else first + 1, width, numeric)
-    if first and first - 1 in filled and first - 1 not in content and len(uncommented(rows[first - 1])) == width > 1:
+    named = len(rows[first]) != width or judge.has_names(rows[first])
+    has_comment = first - 1 in filled and first - 1 not in content
+    if not named and has_comment and _is_commented_header(rows[first - 1], width):
         return Shape(first - 1, first, width, numeric)
-    return Shape(None, first, width, numeric)
+    if not (named or spec.header or judge.has_numbers_for_names(first)):
+        return Shape(None, first, width, numeric)
+    below = next((at for at in content if at > first), first)
+    has_units = not spec.transpose and _are_units(rows[below], numeric, live)
+    doubtful = not named and bool(rows[first][0].strip()) and not _are_years(judge.over_numbers(rows[first]))
+    return Shape(first, (below if has_units else first) + 1, width, numeric, doubtful)
+
+
+def _is_commented_header(row: Row, width: int) -> bool:
+    return row[0].startswith("#") and len(uncommented(row)) == width > 1
 
 
 def uncommented(row: Row) -> Row:
@@ -116,17 +125,21 @@ def _is_title(row: Row, live: int, numeric: list[int]) -> bool:
 def _outranks(rows: list[Row], at: int, above: list[int], live: int) -> bool:
     """Whether the rows above this one can all be titles, export details or names of groups of columns."""
     count = _count(rows[at])
+    if count < min(live, 2):
+        return False
     if all(_count(rows[other]) < count or rows[other][0].strip().endswith(":") for other in above):
         return True
     return live <= 2 and len(above) <= 10 and is_blank(rows[at - 1]) and all(rows[other] != rows[at] for other in above)
 
 
-def _are_units(row: Row, numeric: list[int]) -> bool:
+def _are_units(row: Row, numeric: list[int], live: int) -> bool:
     cells = [row[at].strip() for at in numeric if at < len(row)]
     if any(map(is_number, row[:_COLUMNS_SEEN])):
         return False
     words = [cell for cell in cells if is_word(cell)]
-    return bool(words) and 2 * sum(bool(_UNIT.fullmatch(cell)) for cell in words) >= len(words)
+    if not words:  # a dash for each column that has no unit, and nothing for the columns of text
+        return live > len(numeric) and {cell.strip() for cell in row} == {"", "-"}
+    return 2 * sum(bool(_UNIT.fullmatch(cell)) for cell in words) >= len(words)
 
 
 @dataclass(frozen=True)
@@ -140,7 +153,7 @@ class _Judge:
 
     def has_names(self, row: Row, *, strictly: bool = False) -> bool:
         """Whether the row has words where the data has numbers. Strictly, it has nothing else there but years."""
-        cells = self._over_numbers(row)
+        cells = self.over_numbers(row)
         words, numbers = [cell for cell in cells if is_word(cell)], [cell for cell in cells if is_number(cell)]
         real_words = [word for word in words if not re.match(r"[<>~]|\d", word)]
         if strictly:
@@ -163,7 +176,7 @@ class _Judge:
     def has_numbers_for_names(self, at: int) -> bool:
         """Whether a row of numbers is a header: years, wavelengths, or 0, 1, 2."""
         row = self.rows[at]
-        cells = [cell for cell in self._over_numbers(row) if cell]
+        cells = [cell for cell in self.over_numbers(row) if cell]
         below = next((other for other in self.rows[at + 1 :] if len(other) == len(row)), None)
         if below is None or not cells or not all(map(is_number, cells)) or len(set(cells)) < len(cells):
             return False
@@ -171,18 +184,17 @@ class _Judge:
         if not row[0].strip() and all(firsts) and len(set(firsts)) == len(firsts) and not any("." in c for c in firsts):
             return 0 not in self.numeric or _even_steps(_floats(firsts)) or self.spec.dissimilarity
         if self.spec.dissimilarity:  # the first cell below a header is on the diagonal
-            return _floats(self._over_numbers(below)[:1]) == [0] and _floats(cells[1:2]) != [0]
+            return _floats(self.over_numbers(below)[:1]) == [0] and _floats(cells[1:2]) != [0]
         if _are_years(cells):
-            near = any(1000 < value < 3000 for other in self.body for value in _floats(self._over_numbers(other)))
-            return self._unlike(row) and (
-                not near or (len(cells) > 1 and _even_steps(_floats(cells))) or len(cells) > 3
-            )
+            near = any(1000 < value < 3000 for other in self.body for value in _floats(self.over_numbers(other)))
+            close = len(cells) > 1 and all(abs(b - a) <= 10 for a, b in pairwise(_floats(cells)))
+            return self._unlike(row) and (not near or close or len(cells) > 3)
         return self._unlike(row) and self._stands_out(row, cells)
 
     def _stands_out(self, row: Row, cells: list[str]) -> bool:
         values = _floats(cells)
         whole = all(cell.isdigit() for cell in cells)
-        others = [cell for other in self.body for cell in self._over_numbers(other) if is_number(cell)]
+        others = [cell for other in self.body for cell in self.over_numbers(other) if is_number(cell)]
         among_fractions = whole and sum(cell.lstrip("-").isdigit() for cell in others) < 0.02 * len(others)
         if values == list(range(len(cells))) and len(cells) > 1:
             return among_fractions or len(cells) > 3
@@ -193,15 +205,16 @@ class _Judge:
         # "gene" above g1, g2, g3
         corner = is_word(row[0]) and not re.search(r"\d", row[0]) and 0 not in self.numeric
         numbered = all(re.search(r"\d", other[0]) for other in self.body)
-        return corner and (numbered or (among_fractions and len(cells) > 2))
+        return corner and ((numbered and whole) or (among_fractions and len(cells) > 2))
 
-    def _over_numbers(self, row: Row) -> list[str]:
+    def over_numbers(self, row: Row) -> list[str]:
+        """The row's cells in the numeric columns."""
         return [row[at].strip() for at in self.numeric if at < len(row)]
 
     def _unlike(self, row: Row) -> bool:
         """Whether the order or the years in this row's numbers set it apart from the data."""
-        cells = [cell for cell in self._over_numbers(row) if is_number(cell)]
-        others = [self._over_numbers(other) for other in self.body if other != row[:_COLUMNS_SEEN]]
+        cells = [cell for cell in self.over_numbers(row) if is_number(cell)]
+        others = [self.over_numbers(other) for other in self.body if other != row[:_COLUMNS_SEEN]]
         if _are_years(cells):
             return 2 * sum(map(_are_years, others)) <= len(others)
         values = _floats(cells)

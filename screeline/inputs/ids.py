@@ -80,7 +80,7 @@ def row_ids(source: Source, id_column: str | None) -> pl.Series:
 def is_date(column: pl.Series) -> bool:
     """Whether a column holds dates or times, typed or written."""
     sample = column.drop_nulls().head(_SAMPLE)
-    return column.dtype.is_temporal() or (
+    return column.dtype.is_temporal() or bool(
         column.dtype == pl.String and sample.str.contains(_DATE).sum() > 0.9 * len(sample)
     )
 
@@ -97,5 +97,5 @@ def _may_name_rows(source: Source, name: str) -> bool:
         return first
     if column.dtype != pl.String or names_code(name):
         return True
-    words = column.head(_SAMPLE).str.count_matches(" ").sum() / min(len(column), _SAMPLE) + 1
+    words = int(column.head(_SAMPLE).str.count_matches(" ").sum()) / min(len(column), _SAMPLE) + 1
     return not names_prose(name) and words <= (8 if first else 4)

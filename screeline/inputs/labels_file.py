@@ -69,7 +69,7 @@ def _read(path: Path, ids: pl.Series, id_column: str | None) -> tuple[Source, st
     shared = {name: labels.text(name).drop_nulls().unique().is_in(ids.implode()).sum() for name in names}
     key = (
         id_column
-        if id_column in shared
+        if id_column is not None and id_column in shared
         else max(names, key=lambda name: (names_id(name) and shared[name] > 0, shared[name]))
     )
     return labels, key, labels.text(key)

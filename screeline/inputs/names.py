@@ -11,7 +11,8 @@ _THING = (
     "account|case|client|cust|customer|emp|employee|invoice|item|member|order|participant|passenger|patient|person|"
     "product|record|respondent|row|sample|serial|store|student|subject|ticket|transaction|user"
 )
-_ID = re.compile(rf"(.* )?(id|uuid|guid|identifier)|id .*|({_THING}) ?(id|no|nr|num|number|key)|row ?names?")
+_PERSON = "subject|patient|participant|respondent"
+_ID = re.compile(rf"(.* )?(id|uuid|guid|identifier)|id .*|({_THING}) ?(id|no|nr|num|number|key)|row ?names?|{_PERSON}")
 _CODE = re.compile(r"(?!.*\bof\b)(.* )?(code|zip|zipcode|postcode|fips|sku|isbn)")
 _COUNTER = re.compile(r"|x|n|no|nr|num|number|s no|sl no|sr no|index|idx|row|obs|rank|case|seq|level 0")
 _YEAR = re.compile(r".*\b(years?|yr|yyyy|fy|season|cohort|vintage|ann[eé]e|a[nñ]o|anno|jahr|jaar|rok|år|год|年)\b.*")
@@ -20,7 +21,7 @@ _PROSE = re.compile(r"(.* )?(comments?|notes?|remarks?|description|text|review|f
 _LIBRARY_INDEX = re.compile(r"Unnamed: 0|__index_level_0__|\.\.\.1")
 _WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
 # One cheap search passes over nearly all the names of a wide table.
-_MAY_BE_SPECIAL = re.compile(r"id|n[oru]|key|name|code|zip|fips|sku|isbn", re.IGNORECASE)
+_MAY_BE_SPECIAL = re.compile(f"id|n[oru]|key|name|code|zip|fips|sku|isbn|{_PERSON}", re.IGNORECASE)
 
 
 def _words(name: str) -> str:

@@ -34,7 +34,7 @@ _WITH_COMMA = rf"^[+-]?(?:[0-9]*|[1-9][0-9]{{0,2}}(?:[. '’][0-9]{{3}})+)(?:,[0
 _DRESSED = (
     rf"^(?<sign>[+-]?)(?<before>{CURRENCY})? ?(?<open>\()?(?<inside>{CURRENCY})? ?"
     rf"(?<digits>[+-]?[.,]?[0-9](?:[0-9.,'’ ]*[0-9])?{_EXPONENT})"
-    rf"(?<after> ?(?:[%‰]|{CURRENCY}|{UNITS})| [\p{{L}}°][\p{{L}}/.]{{0,7}}[23]?)?(?<close>\))?$"
+    rf"(?<after> ?(?:[%‰]|{CURRENCY}|{UNITS})| [\p{{L}}°][\p{{L}}/.]{{0,7}}[23]?)?(?<close>\))?(?<minus>-)?$"
 )
 _BLOCK = 1 << 20
 
@@ -103,10 +103,13 @@ def _parse_block(
     dressed = _mask(plain.str.contains(_DRESSED))
     rest, parts = rest[dressed], plain.filter(dressed).str.extract_groups(_DRESSED).struct.unnest()
     found, amounts = _bare(parts["digits"])
-    bracketed = _mask(parts["open"].is_not_null())  # accountants write a loss as (12)
+    bracketed = _mask(parts["open"].is_not_null())  # accountants write a loss as (12.50) or 12.50-
     good = (found > Kind.TEXT) & (bracketed == _mask(parts["close"].is_not_null()))
+    trailing = _mask(parts["minus"].is_not_null())
+    good &= ~trailing | (found >= Kind.POINT)  # 50- is an age group
+    negative = bracketed | trailing | _mask(parts["sign"] == "-")
     kinds[rest[good]] = found[good]
-    values[rest[good]] = np.where(bracketed | _mask(parts["sign"] == "-"), -amounts, amounts)[good]
+    values[rest[good]] = np.where(negative, -amounts, amounts)[good]
     unit = parts.select(pl.concat_str("before", "inside", "after", ignore_nulls=True).str.strip_chars()).to_series()
     good &= _mask(unit != "")
     return rest[good], unit.filter(good)

@@ -18,6 +18,7 @@ CONSTANT: Verdict = ("dropped", "constant")
 EMPTY: Verdict = ("dropped", "empty")
 STRAY: Verdict = ("feature", "numeric, with stray cells")
 _MOST_LABEL_VALUES = 50
+_FOLD = 128
 
 
 @dataclass(frozen=True)
@@ -31,10 +32,20 @@ class Extremes:
     @classmethod
     def of(cls, numbers: Floats) -> "Extremes":
         """Measure a matrix."""
-        low, high = numbers.min(axis=0), numbers.max(axis=0)
-        if not np.isnan(low).any():
-            return cls(low, high, np.zeros(len(low), np.int64))
-        return cls(np.fmin.reduce(numbers), np.fmax.reduce(numbers), np.isnan(numbers).sum(axis=0))
+        gaps = np.isnan(numbers)
+        counts = gaps.sum(axis=0) if gaps.any() else np.zeros(numbers.shape[1], np.int64)
+        return cls(_down_columns(np.fmin, numbers), _down_columns(np.fmax, numbers), counts)
+
+
+def _down_columns(extreme: np.ufunc, numbers: Floats) -> Floats:
+    """NumPy reduces one row at a time, so a narrow matrix is first viewed as fewer, longer rows."""
+    rows, width = numbers.shape
+    if rows > _FOLD > width > 0:
+        whole = rows - rows % _FOLD
+        folded = extreme.reduce(numbers[:whole].reshape(-1, _FOLD * width)).reshape(_FOLD, width)
+        numbers = np.vstack([folded, numbers[whole:]])
+    reduced: Floats = extreme.reduce(numbers)
+    return reduced
 
 
 def assign_roles(source: Source, spec: InputSpec, id_column: str | None, extremes: Extremes) -> dict[str, Verdict]:

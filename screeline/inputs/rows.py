@@ -46,8 +46,6 @@ def read_head(name: str, rows: Iterator[Numbered], spec: InputSpec) -> Head:
         head.append(numbered)
         if not is_blank(row := numbered[1]) and not row[0].startswith("##"):
             cells, filled = cells + len(row), filled + 1
-            if len(row) > _HEAD_CELLS:
-                check_shape(name, 1, len(row))
         if filled >= _HEAD_ROWS or cells >= max(_HEAD_CELLS, _LEAST_ROWS * len(row)):
             break
     if not filled:
@@ -73,6 +71,9 @@ def read_head(name: str, rows: Iterator[Numbered], spec: InputSpec) -> Head:
             if len({row[0] for row in full}) < len(full):
                 raise _ragged(name, next(row for row in data if len(row[1]) == shape.width), len(names))
             names.insert(0, "")
+        if spec.header is None and shape.doubtful:
+            message = "The first row holds numbers, but reads as a header. If it is data, give --input.header false."
+            notices += (Notice("numeric_header", message),)
         required = extent(names)
         names = names[:required] + [""] * (shape.width - required)
     return Head(name, names, required, shape.numeric, data, shape.header is not None, notices)

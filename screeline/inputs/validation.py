@@ -38,7 +38,8 @@ def validate(source: Source, spec: InputSpec) -> Dataset:
             "Check input.separator and input.decimal, or name columns in input.features or input.categorical."
         )
     dataset = _dataset(source, spec, verdicts, features, extremes)
-    return replace(dataset, notices=(*dataset.notices, *_column_notices(source, spec, verdicts, id_column)))
+    notices = (*_column_notices(source, spec, verdicts, id_column), *_spelling_notices(dataset))
+    return replace(dataset, notices=(*dataset.notices, *notices))
 
 
 def validate_new_rows(source: Source, spec: InputSpec) -> Dataset:
@@ -150,3 +151,15 @@ def _column_notices(
     if id_column is None and (repeating := [name for name in detected if names_id(name) or name == source.row_names]):
         message = f"{listed(repeating)} has repeats or gaps, so it cannot name the rows. Ids are positions instead."
         yield Notice("id_not_unique", message)
+
+
+def _spelling_notices(dataset: Dataset) -> Iterator[Notice]:
+    """`Dream` and `dream.` are probably one value, but `A` and `a` may be two, so they are reported and not merged."""
+    for name, column in (dataset.labels | dataset.categorical).items():
+        values = column.drop_nulls().unique().sort()
+        folded = values.str.normalize("NFKC").str.to_lowercase().str.strip_chars_end(".")
+        if len(alike := values.filter(folded.is_duplicated())):
+            message = (
+                f"In {quoted(name)}, {listed(alike)} count as different values. If they are not, spell them alike."
+            )
+            yield Notice("similar_spellings", message)
