@@ -7,6 +7,7 @@ import polars as pl
 
 from screeline.api.run import Run
 from screeline.store import Store
+from screeline.tasks.stored import StoredRun
 
 
 class Results:
@@ -22,7 +23,7 @@ class Results:
 
     def run(self, run: str) -> Run:
         """The run that an id, a unique prefix of one, or a name (its newest run) stands for."""
-        return Run(self._store.find(run))
+        return Run(StoredRun(self._store.find(run)))
 
     def runs(self) -> pl.DataFrame:
         """The `runs` table, oldest first. Runs that failed are in the table `failed_runs`."""

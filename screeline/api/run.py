@@ -1,21 +1,35 @@
-"""One analysis, as Python users hold it."""
+"""One analysis, as Python users hold it. What only some of them need is imported when they ask for it."""
 
-import json
-from functools import cached_property
+from __future__ import annotations
+
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import polars as pl
 
+from screeline.errors import QueryError
+from screeline.flows.watcher import Watcher
 from screeline.schemas.spec import Spec
-from screeline.store import RunTables
+from screeline.store import RunTables, Store, replacing
+from screeline.tasks.stored import REPORT_FILE, StoredRun
+
+if TYPE_CHECKING:
+    from screeline.api.applying import Applied
+    from screeline.api.repeating import Rerun
 
 
 class Run:
     """The results of one analysis, stored or in memory."""
 
-    def __init__(self, tables: RunTables) -> None:
-        self.tables = tables
+    def __init__(self, run: StoredRun, experiment: Sequence[StoredRun] = ()) -> None:
+        self._run = run
+        self._experiment = experiment
+
+    @property
+    def tables(self) -> RunTables:
+        """Its tables, which can also be scanned lazily."""
+        return self._run.tables
 
     @property
     def run_id(self) -> str:
@@ -25,7 +39,7 @@ class Run:
     @property
     def name(self) -> str:
         """The name that the runs of its series share."""
-        return str(self._facts["name"])
+        return str(self._run.facts["name"])
 
     @property
     def folder(self) -> Path | None:
@@ -35,7 +49,18 @@ class Run:
     @property
     def spec(self) -> Spec:
         """The resolved spec: every key, with defaults trimmed to the table."""
-        return Spec.of(json.loads(self._facts["spec"]))
+        return self._run.spec
+
+    @property
+    def experiment(self) -> list[Run]:
+        """Every run of its sweep, or itself alone."""
+        runs = self._experiment or [self._run]
+        if not self._experiment and self.folder and (experiment_id := self._run.facts["experiment_id"]):
+            store = Store(self.folder.parents[1])
+            runs = [
+                StoredRun(store.find(run_id)) for run_id in store.runs().filter(experiment_id=experiment_id)["run_id"]
+            ]
+        return [Run(run, runs) for run in runs]
 
     def table(self, name: str) -> pl.DataFrame:
         """One of the tables that `screeline tables` lists."""
@@ -45,10 +70,63 @@ class Run:
         """The rows of a DuckDB query over this run's tables."""
         return self.tables.sql(query)
 
-    @cached_property
-    def _facts(self) -> dict[str, Any]:
-        return self.table("runs").row(0, named=True)
+    def completed(self) -> pl.DataFrame:
+        """The input, with its gaps filled."""
+        return self._run.completed()
+
+    def summary(self) -> str:
+        """The findings, in a few sentences."""
+        from screeline.report.findings import findings
+
+        return "\n".join(finding.text for finding in findings(self.tables))
+
+    def chart(self, name: str, **options: Any) -> Any:
+        """One of the report's figures, such as "biplot", as an Altair chart."""
+        from screeline.report.figures import chart
+
+        return chart(self.tables, name, **options)
+
+    def save_figures(self, folder: str | Path, format: Literal["svg", "png"] = "svg") -> list[Path]:
+        """Save each of the report's figures as a file."""
+        from screeline.report.figures import save_figures
+
+        return save_figures(self.tables, Path(folder), format)
+
+    def report(self, path: str | Path | None = None) -> Path:
+        """Build the report from the tables: by default, as report.html in the run's folder."""
+        from screeline.report.page import render
+
+        if path is None and self.folder is None:
+            raise QueryError("This run is only in memory, so give the path to write its report to.")
+        destination = Path(self.folder or "") / REPORT_FILE if path is None else Path(path)
+        page = render(self.tables)
+        with replacing(destination) as temporary:
+            temporary.write_text(page, encoding="utf-8")
+        return destination
+
+    def apply(self, data: Any) -> Applied:
+        """Fill, scale, project and assign new rows, with no refit. Columns match by name."""
+        from screeline.api.applying import Applied
+
+        return Applied(self._run, data)
+
+    def compare(self, later: Run) -> pl.DataFrame:
+        """What differs in another run: spec, input, gaps, feature drift, components and clusters."""
+        from screeline.tasks.changes import changes
+
+        return changes(self._run, later._run)
+
+    def rerun(self, watcher: Watcher | None = None) -> Rerun:
+        """Repeat the run from its stored spec and input, storing nothing, and say whether every table is identical."""
+        from screeline.api.repeating import rerun
+
+        return rerun(self._run, watcher or Watcher())
 
     def __repr__(self) -> str:
-        size = "{n_rows:,} rows × {n_features:,} features, {n_missing:,} gaps".format_map(self._facts)
+        size = "{n_rows:,} rows × {n_features:,} features, {n_missing:,} gaps".format_map(self._run.facts)
         return f"<Run {self.run_id}: {size}, in {self.folder or 'memory'}>"
+
+    def _repr_html_(self) -> str:
+        from screeline.report.page import notebook_html
+
+        return notebook_html(self.tables)

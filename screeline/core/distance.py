@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from screeline.core import parallel
-from screeline.core.arrays import Floats, as_points, check_choice
+from screeline.core.arrays import Floats, Indices, as_points, check_choice
 from screeline.core.jit import inlined, kernel, routine
 from screeline.core.simd import WIDTH, aligned, load, splat, sqrt, store
 from screeline.errors import InputError
@@ -145,6 +145,18 @@ def fill_distances(packed: Floats, points: Floats, form: int, out: Floats) -> No
     parallel.share(
         lambda rows: distance_rows(packed, points[rows], form, out[rows]), parallel.blocks(len(points), size)
     )
+
+
+def nearest_rows(x: Floats, others: Floats, metric: str) -> Indices:
+    """For each row of x, the nearest row of `others`."""
+    space, packed = prepare(x, metric), pack(prepare(others, metric).points)
+
+    def search(rows: slice) -> Indices:
+        found = aligned(rows.stop - rows.start, len(packed) * WIDTH)
+        distance_rows(packed, space.points[rows], MANHATTAN if space.form == MANHATTAN else SQUARED, found)
+        return found.argmin(axis=1)  # type: ignore[no-any-return]
+
+    return np.concatenate(parallel.share(search, parallel.blocks(len(x), _ROWS_AT_ONCE)))
 
 
 def shrink_columns(x: Floats) -> Floats:

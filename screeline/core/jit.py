@@ -1,12 +1,13 @@
 """How kernels are compiled: without the GIL, and cached on disk."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
 from types import ModuleType
-from typing import Any, TypeVar, cast
+from typing import Any, ClassVar, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache
@@ -35,8 +36,26 @@ def inlined(function: Function) -> Function:
     return cast(Function, numba.njit(**_OPTIONS, no_cpython_wrapper=True, _nrt=False, forceinline=True)(function))
 
 
+@contextmanager
+def when_compiling(callback: Callable[[], object]) -> Iterator[None]:
+    """Within the block, call back once if a kernel is not in the cache."""
+    _CalleeAwareCache.waiting.append(once := cache(callback))
+    try:
+        yield
+    finally:
+        _CalleeAwareCache.waiting.remove(once)
+
+
 class _CalleeAwareCache(FunctionCache):  # type: ignore[misc]
     """Numba's own cache misses a change to a callee in another file, and would run the old code."""
+
+    waiting: ClassVar[list[Callable[[], object]]] = []
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        compiled = super().load_overload(signature, context)
+        for callback in self.waiting if compiled is None else ():
+            callback()
+        return compiled
 
     def _index_key(self, signature: Any, codegen: Any) -> Any:
         return (*super()._index_key(signature, codegen), _source_digest(self._py_func.__module__))

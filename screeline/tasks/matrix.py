@@ -25,6 +25,16 @@ class Encoding:
         """For each fitted column, the number of its input column. The indicators of one text column share one."""
         return self.sources.rle_id().to_numpy().astype(np.int64)
 
+    @cached_property
+    def numeric_features(self) -> list[str]:
+        """The input's numeric features, in order."""
+        return self.sources.filter(self.categories.is_null()).to_list()
+
+    @cached_property
+    def text_features(self) -> list[str]:
+        """The input's text features, in order."""
+        return self.sources.filter(self.categories.is_not_null()).unique(maintain_order=True).to_list()
+
     def to_user_units(self, scaled: Floats, columns: Indices | slice = slice(None)) -> Floats:
         """Undo scaling and the log. The last axis of `scaled` runs over `columns`."""
         values: Floats = scaled * self.scale[columns] + self.center[columns]

@@ -1,12 +1,13 @@
 """The whole spec, and how its sources combine."""
 
+import os
 from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, Literal, Self
 
 import yaml
-from pydantic import Field, ValidationError
+from pydantic import Field, ValidationError, field_validator
 from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 
@@ -14,12 +15,11 @@ from screeline.errors import SpecError
 from screeline.schemas.spec.completion import ImputeSpec
 from screeline.schemas.spec.grid import GridSpec
 from screeline.schemas.spec.input import InputSpec
-from screeline.schemas.spec.section import Section, Several
+from screeline.schemas.spec.section import Section, Several, alternatives
 from screeline.schemas.spec.stability import StabilitySpec
 from screeline.schemas.spec.structure import HierarchySpec, KmeansSpec, PcaSpec
 
 Stage = Literal["grid", "pca", "kmeans", "hierarchy", "stability", "report"]
-SPEC_SUFFIXES = (".yaml", ".yml")
 
 
 class Spec(Section):
@@ -47,6 +47,20 @@ class Spec(Section):
     sweep: dict[str, list[Any]] = Field(
         default_factory=dict, description="Alternatives for any keys, such as kmeans.init. Each combination is a run."
     )
+
+    @field_validator("sweep", mode="before")
+    @classmethod
+    def _dotted_alternatives(cls, sweep: Any) -> Any:
+        """Keys may be nested as in the rest of the spec, and a single value or a range stands for a list."""
+        if not isinstance(sweep, Mapping):
+            return sweep or {}
+        flat = {}
+        for key, values in sweep.items():
+            if isinstance(values, Mapping):
+                flat |= {f"{key}.{name}": each for name, each in cls._dotted_alternatives(values).items()}
+            else:
+                flat[key] = alternatives(values)
+        return flat
 
     @classmethod
     def of(cls, settings: Mapping[str, Any]) -> Self:
@@ -80,8 +94,15 @@ class Spec(Section):
 
     def anchored(self, folder: Path) -> Self:
         """This spec with its relative paths made absolute from a folder."""
-        paths = {f"input.{key}": getattr(self.input, key) for key in ("path", "labels_file")}
-        found = {key: (folder / p.expanduser()).absolute() for key, p in paths.items() if p and str(p) != "-"}
+
+        def absolute(path: Any) -> Any:
+            is_file = isinstance(path, str | Path) and str(path) != "-"
+            return os.path.abspath(folder / Path(path).expanduser()) if is_file else path  # noqa: PTH100
+
+        paths = {"input.path": self.input.path, "input.labels_file": self.input.labels_file}
+        found = {key: absolute(path) for key, path in paths.items() if path}
+        if swept := {key: list(map(absolute, values)) for key, values in self.sweep.items() if key in paths}:
+            found["sweep"] = self.sweep | swept
         return self.updated(found)
 
     def requested(self) -> dict[str, Any]:
@@ -120,6 +141,8 @@ def _merged(base: Mapping[str, Any], settings: Mapping[str, Any], section: type[
             value = value.model_dump(exclude_unset=True)
         if isinstance(kind, type) and issubclass(kind, Section) and (rest or isinstance(value, Mapping | None)):
             merged[name] = _merged(merged.get(name, {}), {rest: value} if rest else value or {}, kind)
+        elif name == "sweep" and rest:
+            merged[name] = {**merged.get(name, {}), rest: value}
         else:
             merged[str(key)] = value
     return merged

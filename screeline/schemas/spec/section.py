@@ -41,6 +41,11 @@ def _expand_ranges(value: Any) -> list[Any]:
     return numbers
 
 
+def alternatives(value: Any) -> list[Any]:
+    """The values of a swept key. A range alone, such as 1-5, is five of them; in a list, it is one."""
+    return _expand_ranges(value) if isinstance(value, str) else list(_listed(value))
+
+
 # A single value stands for a list of one, and a repeat counts once.
 Several = Annotated[
     tuple[Item, ...], BeforeValidator(_listed), AfterValidator(lambda items: tuple(dict.fromkeys(items)))

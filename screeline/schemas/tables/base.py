@@ -1,7 +1,7 @@
 """What every table has in common."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from typing import Any, ClassVar, TypeAlias
 
@@ -12,6 +12,8 @@ import polars as pl
 # A table too large to hold at once is a function that yields it in validated parts.
 Parts: TypeAlias = Callable[[], Iterator[pl.DataFrame]]
 Content: TypeAlias = pl.DataFrame | Parts
+
+_ROWS_IN_A_PART = 500_000
 
 
 def column(description: str, **checks: Any) -> Any:
@@ -50,20 +52,7 @@ class Table(pa.DataFrameModel):
     @classmethod
     def build(cls, **columns: Any) -> pl.DataFrame:
         """Make and validate the table. A scalar is repeated; NaN, and a column left out, are null."""
-        dtypes = cls.dtypes()
-        if unknown := columns.keys() - dtypes.keys():
-            raise TypeError(f"{cls.table_name()} has no column {sorted(unknown)}")
-        series = {
-            name: _series(name, values, dtypes[name])
-            for name, values in columns.items()
-            if isinstance(values, pl.Series | np.ndarray | list | tuple | range)
-        }
-        height = len(next(iter(series.values()))) if series else 1
-        for name in dtypes.keys() - series.keys():
-            series[name] = _series(name, [columns.get(name)], dtypes[name]).new_from_index(0, height)
-        frame = pl.DataFrame([series[name] for name in dtypes])
-        _contract(cls).validate(frame)
-        return frame
+        return _validated(cls, _frame(cls, columns))
 
 
 class PerClustering(Table):
@@ -71,6 +60,42 @@ class PerClustering(Table):
 
     method: str = column("kmeans, or a linkage.")
     k: pl.Int32 = column("The number of clusters.", ge=1)
+
+
+def in_parts(table: type[Table], pieces: Callable[[], Iterator[Mapping[str, Any]]]) -> Parts:
+    """A table from pieces that each hold the arguments of `build`. Small pieces are validated and written together."""
+
+    def parts() -> Iterator[pl.DataFrame]:
+        waiting: list[pl.DataFrame] = []
+        for columns in pieces():
+            waiting.append(_frame(table, columns))
+            if sum(map(len, waiting)) >= _ROWS_IN_A_PART:
+                yield _validated(table, pl.concat(waiting))
+                waiting = []
+        if waiting:
+            yield _validated(table, pl.concat(waiting))
+
+    return parts
+
+
+def _validated(table: type[Table], frame: pl.DataFrame) -> pl.DataFrame:
+    _contract(table).validate(frame)
+    return frame
+
+
+def _frame(table: type[Table], columns: Mapping[str, Any]) -> pl.DataFrame:
+    dtypes = table.dtypes()
+    if unknown := columns.keys() - dtypes.keys():
+        raise TypeError(f"{table.table_name()} has no column {sorted(unknown)}")
+    series = {
+        name: _series(name, values, dtypes[name])
+        for name, values in columns.items()
+        if isinstance(values, pl.Series | np.ndarray | list | tuple | range)
+    }
+    height = len(next(iter(series.values()))) if series else 1
+    for name in dtypes.keys() - series.keys():
+        series[name] = _series(name, [columns.get(name)], dtypes[name]).new_from_index(0, height)
+    return pl.DataFrame([series[name] for name in dtypes])
 
 
 def _series(name: str, values: Any, dtype: pl.DataType) -> pl.Series:

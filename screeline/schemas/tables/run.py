@@ -17,10 +17,14 @@ class Runs(Table):
     n_features: int = column("Columns that were fitted on.", ge=0)
     n_missing: int = column("Gaps in those rows and columns.", ge=0)
     input_sha256: str = column("SHA-256 of the input.")
+    labels_sha256: str = column("SHA-256 of input.labels_file.", nullable=True)
     spec: str = column("The resolved spec, as JSON: every key, with defaults trimmed to the table.")
     requested: str = column("The keys of the spec that the user gave, as JSON.")
     versions: str = column("Versions of screeline, Python and the numerical libraries, as JSON.")
     format_version: int = column("The version of the store's format.", ge=1)
+    cluster_method: str = column("The method of the clustering in `observations.cluster`.", nullable=True)
+    cluster_k: pl.Int32 = column("Its K.", nullable=True, ge=1)
+    id_column: str = column("The input column that holds the ids.", nullable=True)
     real_ids: bool = column("Whether ids come from the input; otherwise they are positions.")
     matched_run_id: str = column("The earlier run whose cluster numbers and signs this one keeps.", nullable=True)
     experiment_id: str = column("Shared by the runs of one sweep.", nullable=True)
@@ -63,6 +67,8 @@ class FittedColumns(Table):
     logged: bool = column("Whether log(1 + x) is taken before scaling.")
     center: float = column("What scaling subtracts.")
     scale: float = column("What scaling then divides by.", gt=0)
+    lowest: float = column("Its least observed value, in the user's units.")
+    highest: float = column("Its greatest.")
 
 
 class Observations(Table):

@@ -1,0 +1,5 @@
+"""`python -m screeline`."""
+
+from screeline.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,92 @@
+"""The commands that start from a stored run: `report`, `apply`, `compare` and `rerun`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+from screeline.cli.output import print_text, printable, write_rows
+from screeline.cli.query import AnyFormat, Out, To
+from screeline.errors import QueryError
+
+RunName = Annotated[str, Parameter(help="A run id, a unique prefix of one, or a name (its newest run).")]
+
+
+def report(
+    run: RunName | None = None,
+    /,
+    *,
+    out: Out = Path("results"),
+    figures: Path | None = None,
+    format: Literal["svg", "png"] = "svg",
+) -> None:
+    """Rebuild a run's report.html from its tables: by default, the newest run's.
+
+    Parameters
+    ----------
+    figures
+        Also save each figure in this folder.
+    format
+        Of the saved figures.
+    """
+    from screeline.api.results import open_store
+
+    results = open_store(out)
+    if run is None and not len(ids := results.runs()["run_id"]):
+        raise QueryError(f"There is no finished run in {results.path}.")
+    chosen = results.run(ids[-1] if run is None else run)
+    for path in [chosen.report(), *(chosen.save_figures(figures, format) if figures else ())]:
+        print_text(printable(str(path)))
+
+
+def apply(
+    run: RunName,
+    file: Annotated[Path, Parameter(allow_leading_hyphen=True)],
+    /,
+    *,
+    out: Out = Path("results"),
+    table: Literal["rows", "assignments", "pca_scores", "imputed_cells", "completed"] = "rows",
+    format: AnyFormat = None,
+    to: To = None,
+) -> None:
+    """Fill, project and assign new rows from a run's tables, with no refit.
+
+    Parameters
+    ----------
+    file
+        The new rows. Columns match by name.
+    table
+        What to print. `rows` has each row's cluster, outlier flag, filled features and scores.
+    """
+    from screeline.api.results import open_store
+
+    applied = open_store(out).run(run).apply(file)
+    for message in applied.table("notices")["message"]:
+        print(f"Notice: {printable(message)}", file=sys.stderr)
+    write_rows(applied.table(table), format, to)
+
+
+def compare(
+    earlier: RunName, later: RunName, /, *, out: Out = Path("results"), format: AnyFormat = None, to: To = None
+) -> None:
+    """Show what changed between two runs: spec, input, gaps, feature drift, components and clusters."""
+    from screeline.api.results import open_store
+
+    results = open_store(out)
+    changes = results.run(earlier).compare(results.run(later))
+    if changes.is_empty():
+        print("Nothing changed in spec, input, gaps, features, components or clusters.", file=sys.stderr)
+    write_rows(changes, format, to)
+
+
+def rerun(run: RunName, /, *, out: Out = Path("results")) -> int:
+    """Repeat a run from its stored spec and input, and say whether every table is identical (if not, exit 1)."""
+    from screeline.api.results import open_store
+    from screeline.cli.progress import watching
+
+    stored = open_store(out).run(run)
+    with watching() as watcher:
+        verdict = stored.rerun(watcher)
+    print_text("\n".join(map(printable, str(verdict).splitlines())))
+    return 0 if verdict.identical else 1

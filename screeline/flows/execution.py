@@ -1,0 +1,156 @@
+"""One run from start to finish: wait for its turn, analyse, and publish all of it or nothing."""
+
+import json
+import platform
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from screeline.core import parallel
+from screeline.core.jit import when_compiling
+from screeline.errors import ScreelineError
+from screeline.flows.analysis import Analysis, analyse
+from screeline.flows.record import Record
+from screeline.flows.watcher import Watcher
+from screeline.inputs import Source
+from screeline.schemas.spec import Spec
+from screeline.schemas.tables.base import Content
+from screeline.schemas.tables.run import Notices, Runs, StageTimings
+from screeline.store import FORMAT_VERSION, FolderTables, MemoryTables, RunTables, Store, new_run_id, write_table
+from screeline.tasks import storing
+from screeline.tasks.load import load
+from screeline.tasks.matching import has_real_ids
+from screeline.tasks.membership import gaps_by_row
+from screeline.tasks.stored import StoredRun
+
+_COMPILING = "Compiling the numerical kernels for this machine. This happens once, and takes under a minute."
+
+
+@dataclass(frozen=True)
+class Job:
+    """One run to make."""
+
+    spec: Spec  # with a name, and no sweep
+    out: Path | None = None  # None keeps the run in memory
+    data: Any = None  # a frame or array to read in place of input.path, or a Source that has been read
+    previous: RunTables | None = None  # for a run in memory, the run to match; a stored run matches its store's
+    experiment_id: str | None = None
+    skip_unchanged: bool = False
+
+
+@dataclass(frozen=True)
+class Finished:
+    """A run; or, if it was skipped, the earlier run that it would have repeated."""
+
+    run: StoredRun
+    skipped: bool = False
+
+
+def execute(job: Job, watcher: Watcher, *, tracked: bool = False) -> Finished:
+    """Make the run. A failure is recorded in the store, and raised."""
+    name, store = str(job.spec.name), Store(job.out) if job.out else None
+    if store:
+        store.check_writable()
+    waiting = f'Waiting for another run of "{name}" to finish.'
+    with (
+        store.name_lock(name, lambda: watcher.say(waiting)) if store else nullcontext(),
+        parallel.using(threads=job.spec.threads, progress=watcher.progress),
+        parallel.one_blas_thread(),
+        when_compiling(lambda: watcher.say(_COMPILING)),
+    ):
+        started = datetime.now(UTC)
+        run_id = new_run_id(name, started)
+        try:
+            finished = _run(job, store, Record(watcher, tracked), run_id, started)
+        except Exception as fault:
+            if store:
+                _record_failure(store, run_id, job.spec, started, fault)
+            raise
+        if store and job.spec.keep and not finished.skipped:
+            store.keep_newest(name, job.spec.keep)
+    if store and (behind := store.catch_up()):
+        watcher.say(behind.message)
+    return finished
+
+
+@cache
+def versions() -> str:
+    """Of everything that a run's numbers depend on, as JSON."""
+    libraries = {name: version(name) for name in ("screeline", "numpy", "scipy", "numba", "polars")}
+    return json.dumps({"python": platform.python_version(), **libraries})
+
+
+def _run(job: Job, store: Store | None, record: Record, run_id: str, started: datetime) -> Finished:
+    spec = job.spec
+    source = job.data if isinstance(job.data, Source) else record.call(load, spec, job.data)
+    previous = store.newest(str(spec.name)) if store else job.previous
+    if job.skip_unchanged and previous and _repeats(StoredRun(previous), source, spec):
+        return Finished(StoredRun(previous), skipped=True)
+    analysis = analyse(record, source, spec, previous if spec.match else None)
+    resolved = spec.updated(record.resolved)
+    facts = _facts(job, source, analysis, resolved)
+
+    def closing_tables() -> dict[str, Content]:
+        seconds = (datetime.now(UTC) - started).total_seconds()
+        return {
+            "runs": Runs.build(**facts, started_at=started.replace(tzinfo=None), seconds=max(seconds, 0)),
+            "stage_timings": StageTimings.build(stage=list(record.seconds), seconds=list(record.seconds.values())),
+        }
+
+    notices = list(dict.fromkeys(record.notices))
+    tables = record.tables | closing_tables()
+    tables["notices"] = Notices.build(code=[n.code for n in notices], message=[n.message for n in notices])
+    if store is None:
+        return Finished(StoredRun(MemoryTables(run_id, tables), analysis.dataset))
+    with store.staging(run_id) as folder:
+        record.call(storing.store, folder, tables, source, analysis.dataset, resolved)
+        if analysis.earlier:
+            record.call(storing.compare, folder, analysis.earlier)
+        if "report" in spec.stages:
+            record.call(storing.report, folder)
+        for name, content in closing_tables().items():  # again, now that they can count the writing
+            write_table(folder, run_id, name, content)
+    return Finished(StoredRun(FolderTables(store.root / "runs" / run_id)))
+
+
+def _identity(source: Source, spec: Spec) -> dict[str, Any]:
+    """What decides a run's results."""
+    return {
+        "input_sha256": source.sha256,
+        "labels_sha256": source.labels_sha256,
+        "requested": json.dumps(spec.requested()),
+        "versions": versions(),
+    }
+
+
+def _repeats(previous: StoredRun, source: Source, spec: Spec) -> bool:
+    return all(previous.facts[key] == value for key, value in _identity(source, spec).items())
+
+
+def _facts(job: Job, source: Source, analysis: Analysis, resolved: Spec) -> dict[str, Any]:
+    dataset, shown = analysis.dataset, analysis.shown
+    return _identity(source, job.spec) | {
+        "name": job.spec.name,
+        "n_rows": int(dataset.included.sum()),
+        "n_features": len(dataset.numeric) + len(dataset.categorical),
+        "n_missing": int(gaps_by_row(dataset)[dataset.included].sum()),
+        "spec": resolved.model_dump_json(),
+        "format_version": FORMAT_VERSION,
+        "cluster_method": shown and shown.method,
+        "cluster_k": shown and shown.k,
+        "id_column": dataset.id_column,
+        "real_ids": has_real_ids(dataset),
+        "matched_run_id": analysis.earlier and analysis.earlier.tables.run_id,
+        "experiment_id": job.experiment_id,
+    }
+
+
+def _record_failure(store: Store, run_id: str, spec: Spec, started: datetime, fault: Exception) -> None:
+    message = str(fault) if isinstance(fault, ScreelineError) else f"{type(fault).__name__}: {fault}"
+    with suppress(ScreelineError):  # on a full disk this fails too, and the first fault is the one to report
+        store.record_failure(run_id, str(spec.name), started, message, spec.model_dump_json())
+        store.catch_up()

@@ -1,0 +1,31 @@
+"""One spec from what a caller gives: a file, a spec file, a Spec or a table, and keys that override it."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from screeline.schemas.spec.root import Spec
+
+_SPEC_SUFFIXES = (".yaml", ".yml")
+
+
+def spec_for(source: Any, overrides: Mapping[str, Any]) -> tuple[Spec, Any]:
+    """The spec, named and with absolute paths; and the table, if `source` is one in memory."""
+    spec, data = Spec(), None
+    if isinstance(source, Spec):
+        spec = source
+    elif not isinstance(source, str | Path):
+        data = source
+    elif Path(source).suffix.lower() in _SPEC_SUFFIXES:
+        spec = Spec.from_file(source)
+    else:
+        spec = Spec.of({"input.path": source})
+    spec = spec.updated(overrides).anchored(Path.cwd())
+    return spec.updated({"name": spec.name or _stem(spec.input.path)}), data
+
+
+def _stem(path: Path | None) -> str:
+    if path is None or path == Path("-"):
+        return "table" if path is None else "stdin"
+    stem = Path(path.name.removesuffix(".gz")).stem or "table"
+    return stem.encode(errors="replace").decode()  # a file's name need not be UTF-8
