@@ -74,7 +74,9 @@ def test_a_rank_that_is_too_high_is_refused_with_or_without_gaps(awkward):
             run(encoded(table), rank=3)
 
 
-@pytest.mark.parametrize("impute", [{}, {"method": "regularized", "rank": 1}, {"method": "soft"}])
+@pytest.mark.parametrize(
+    "impute", [{}, {"method": "regularized", "rank": 1}, {"method": "soft", "rank": 1, "penalty": 0.01}]
+)
 @pytest.mark.parametrize("unit", [1, 0.1, 1e-17, 3e150])
 def test_a_column_with_no_negative_value_gets_no_negative_fill(awkward, impute, unit):
     matrix = encoded(awkward("fill_goes_negative").with_columns(pl.col("spend") * unit))

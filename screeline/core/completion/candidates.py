@@ -1,22 +1,26 @@
 """The ways to fill a table that compete on held-out cells."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Literal
 
 import numpy as np
 
 from screeline.core.arrays import Floats
-from screeline.core.completion.effort import MIXTURE_SIZES, Effort
+from screeline.core.completion.effort import Effort
 from screeline.core.completion.factors import Factors, column_means, fit_factors, fit_kriging, from_low_rank
 from screeline.core.completion.lowrank import LOW_RANK_METHODS, fit_low_rank
 from screeline.core.completion.lowrank_blocks import leading_axes
 from screeline.core.completion.mixtures import Mixtures, Training, fit_gaussians, fit_mixtures
 from screeline.core.completion.model import Predictor
 
-ENSEMBLE = Training(iterations=6, prior_rows=0.3, global_share=0.2, pooled_share=0.4, freedom=5.0, scattered=False)
+# How a candidate sees a table from which cells are held out.
+View = Literal["standard", "warped", "centred", "given"]
+
+ENSEMBLE = Training(iterations=5, prior_rows=0.25, global_share=0.2, pooled_share=0.4, freedom=5.0, scattered=False)
 _RIDGES = (200, 12, 3, 0.8, 0.2, 0.04, 0.004, 0.0002)  # prior rows for each column
-_KRIGING_RIDGES = (2.0, 0.7, 0.25)
+_KRIGING_RIDGES = (4.0, 1.2, 0.4, 0.12)
 
 
 @dataclass(frozen=True)
@@ -50,7 +54,7 @@ class Job:
 
 @dataclass(frozen=True)
 class Iterated(Factors):
-    """A low-rank model, with the table as its iterations left it: `hard` need not have reached its fixed point."""
+    """A linear model, with the table as its iterations left it, which need not be at the fixed point."""
 
     filled: Floats = field(repr=False)
 
@@ -66,7 +70,11 @@ class Candidate:
     components: int = 0  # of each of its mixtures
     knows_error: bool = False  # whether its own variances mean anything
     eligible: bool = True  # else it is there only to be compared, or to judge errors
-    warped: bool = False
+    view: View = "standard"
+
+    @property
+    def warped(self) -> bool:
+        return self.view == "warped"
 
 
 def line_up(table: Floats, center: Floats, scale: Floats, request: Request, effort: Effort) -> list[Candidate]:
@@ -75,25 +83,31 @@ def line_up(table: Floats, center: Floats, scale: Floats, request: Request, effo
     blended = request.method == "mixture" or (request.method == "auto" and request.rank is None)
     factors = Candidate("factors", partial(_factors, effort), prior=0.3, knows_error=True, eligible=blended)
     ridges = [Setting(penalty=ridge * p) for ridge in _RIDGES]
-    gaussian = Candidate("gaussian", _gaussians, ridges, prior=0.5, components=1, knows_error=True, eligible=blended)
+    gaussian = Candidate("gaussian", _gaussians, ridges, prior=0.25, components=1, knows_error=True, eligible=blended)
     found = [gaussian if effort.gaussian else factors]
     if blended:
-        for size in MIXTURE_SIZES:
+        for size in effort.mixture_sizes:
             if effort.mixture_rows >= 2 * size:
                 fit = partial(_mixtures, size, effort.mixture_rows)
-                found.append(Candidate(f"mixture_{size}", fit, prior=1.0, components=size, knows_error=True))
-        if effort.gaussian and p >= 8 and n < 40 * p and effort.factor_iterations > 1:
+                found.append(
+                    Candidate(f"mixture_{size}", fit, prior=min(size / 6, 1), components=size, knows_error=True)
+                )
+        if effort.gaussian and effort.factors:
             found.append(factors)
-        if effort.kriging and not effort.gaussian:
+        if effort.kriging:
             found.append(Candidate("kriging", _kriging, [Setting(penalty=ridge) for ridge in _KRIGING_RIDGES], 1.0))
     if request.method in LOW_RANK_METHODS:  # these see the columns as they were given
-        found.append(_low_rank(request.method, table, center, scale, request, prior=1.0))
+        view: View = "centred" if (np.abs(center) < 1e-9 * scale).all() else "given"
+        found.append(replace(_low_rank(request.method, table, center, scale, request, prior=1.0), view=view))
     elif request.method == "auto" and min(n, p) > 1 and (effort.low_rank or request.rank):
         quick = Request(rank=request.rank, max_iter=200 if request.rank else 30, tol=1e-8 if request.rank else 1e-3)
         found.append(_low_rank("regularized", table, np.zeros(p), np.ones(p), quick, prior=0.0 if blended else 1.0))
         found.append(_low_rank("soft", table, np.zeros(p), np.ones(p), quick, prior=0.0))
-    fit_means = lambda job, settings: iter([column_means(p)])  # noqa: E731
-    return [*found, Candidate("mean", fit_means, prior=0.1, eligible=request.method in ("mean", "auto"))]
+    return [*found, Candidate("mean", _means, prior=0.1, eligible=request.method in ("mean", "auto"))]
+
+
+def _means(job: Job, settings: Sequence[Setting]) -> Iterator[Predictor]:
+    yield column_means(job.table.shape[1])
 
 
 def _gaussians(job: Job, settings: Sequence[Setting]) -> Iterator[Predictor]:
@@ -112,8 +126,9 @@ def _factors(effort: Effort, job: Job, settings: Sequence[Setting]) -> Iterator[
 
 def _kriging(job: Job, settings: Sequence[Setting]) -> Iterator[Predictor]:
     assert isinstance(job.base, Factors)
-    for setting in settings:
-        yield fit_kriging(job.table, job.base, setting.penalty or 0, 3)
+    ridges = [setting.penalty or 0 for setting in settings]
+    for model, filled in fit_kriging(job.table, job.base, ridges, 2 if len(settings) > 1 else 4):
+        yield Iterated(model.center, model.loadings, model.noise, filled)
 
 
 def _low_rank(method: str, table: Floats, center: Floats, scale: Floats, request: Request, prior: float) -> Candidate:

@@ -1,4 +1,4 @@
-"""How much to fit on a table, from its shape alone, so that the cost is bounded and the result never depends on a clock.
+"""How much to fit on a table. It follows from the shape and the gaps, so the cost is bounded without a clock.
 
 Work is counted in units of roughly a nanosecond of one core.
 """
@@ -9,11 +9,10 @@ import numpy as np
 
 from screeline.core.arrays import Floats
 
-MIXTURE_SIZES = (3, 8, 20)
 _WIDEST_MIXTURE, _WIDEST_GAUSSIAN, _TALLEST_KRIGING = 128, 300, 200
 _FOLD_SHARE = 0.125
-_GAUSSIAN_PASSES = 100  # over the rows by one component: all ridges, on the folds and at last
-_MIXTURE_PASSES = 7 * sum(MIXTURE_SIZES)  # for one mixture of each size
+_GAUSSIAN_PASSES = 100  # of one component over the rows: every ridge on a fold, and the final fit
+_PASSES_A_COMPONENT = 6  # in a mixture
 
 
 @dataclass(frozen=True)
@@ -24,10 +23,11 @@ class Effort:
     folds: int
     fraction: float  # of the observed cells, held out in each fold
     gaussian: bool
+    mixture_sizes: tuple[int, ...]
     mixture_rows: int  # 0 for no mixtures
-    trial_members: int  # mixtures of each size, on each fold
     members: int  # mixtures in the final blend
     components: int  # the most that the final blend may have, since each is stored and has to visit every gap
+    factors: bool  # beside the Gaussian; without one there is always a factor model
     factor_rank: int
     factor_iterations: int
     kriging: bool
@@ -38,37 +38,44 @@ class Effort:
 def plan(x: Floats) -> Effort:
     """A table with no gaps gets a small model: only rows that come later can need it."""
     (n, p), gaps = x.shape, np.count_nonzero(np.isnan(x), axis=1)
-    budget = min(1.1e9 + 2500.0 * n * p, 4e9) if gaps.any() else 1e8
-    density = 1 - float(gaps.mean()) / p
+    needed, density = bool(gaps.any()), 1 - float(gaps.mean()) / p
+    budget = min(1.1e9 + 2500.0 * n * p, 2.4e9) if needed else 4e7
     hidden = gaps + _FOLD_SHARE / 2 * (p - gaps)
-    visit = 40 + 2 * p + 0.06 * p**2 + float(np.mean(3 * hidden**2 + hidden**3 / 5))  # of one component to one row
-    affordable = int((3 if gaps.any() else 1) * budget / (_GAUSSIAN_PASSES * visit))
-    gaussian = p <= _WIDEST_GAUSSIAN and affordable >= min(n, 3 * p) and (p <= _WIDEST_MIXTURE or 2 * n >= p)
-    mixture_rows = min(n, 12_000, int(budget / (4 * _MIXTURE_PASSES * visit)))
+    visit = 40 + 2 * p + 0.06 * p**2 + float(np.mean(hidden * hidden * (3 + hidden / 5)))  # of a component to a row
+
+    affordable = int(3 * budget / (_GAUSSIAN_PASSES * visit))
+    short = p >= 2 * n and p > 40
+    gaussian = p <= _WIDEST_GAUSSIAN and affordable >= min(n, 3 * p) and not short
+    stored, visited = (6e5 if needed else 4e4) / p**2, (6e8 + 200.0 * n * p) / (visit * max(np.count_nonzero(gaps), 1))
+    components = int(min(stored, visited))
+    sizes = (8, 20, 50) if needed and n >= 2500 and p <= 12 and components >= 100 else (3, 8, 20)
+    sweep = _PASSES_A_COMPONENT * sum(sizes) * visit  # to fit one mixture of each size, for each row
+    mixture_rows = min(n, 10_000, int(budget / (4 * sweep)))
     if not gaussian or p > _WIDEST_MIXTURE or mixture_rows < min(n, max(100, 5 * p)) or n < 12:
         mixture_rows = 0
-    if gaussian:
-        rows = min(n, max(mixture_rows, min(affordable, 20_000), 3 * p))
-    else:
-        rows = min(n, max(int(budget / 600 / p), 1000 if gaps.any() else 32))
+    sweeps = budget / (sweep * mixture_rows) if mixture_rows else budget / (_GAUSSIAN_PASSES * visit * n)
+
+    rows = min(n, max(3 * p, min(affordable, 12_000 if needed else 2000)))
+    if not gaussian:
+        rows = min(n, max(int(budget / 400 / p), 1000 if needed else 32))
     cells = rows * p * density
-    sets = budget / (_MIXTURE_PASSES * visit * max(mixture_rows, 1))
-    folds = int(np.clip(min(np.ceil(2500 / (_FOLD_SHARE * cells)), sets / 6), 1, 5 if gaps.any() else 1))
-    stored = (6e5 if gaps.any() else 4e4) / p**2
-    kriging = bool(gaps.any()) and 4 <= n <= _TALLEST_KRIGING and p >= 2 * n and p > 20
-    rank = min(np.sqrt(budget / (2.0 * rows * p + 800 * p)), 2 * np.sqrt(p), 40, np.inf if gaps.any() else 1e5 / p)
+    absent = n * (1 - density * (1 - _FOLD_SHARE))  # from a column
+    kriging = needed and not gaussian and 4 <= n <= _TALLEST_KRIGING and p * absent**3 / 5 < budget
+    iterations = (4 if density > 0.5 else 10) if needed else 1
+    rank = np.sqrt((2 if kriging or not needed else 12) * budget / iterations / (2.0 * rows * p + 800 * p))
     return Effort(
         rows=rows,
-        folds=folds,
+        folds=int(np.clip(min(np.ceil(700 / (_FOLD_SHARE * cells)), sweeps / 4), 1, 4 if needed else 1)),
         fraction=min(_FOLD_SHARE, max(30_000, 4 * p) / cells),
         gaussian=gaussian,
+        mixture_sizes=sizes,
         mixture_rows=mixture_rows,
-        trial_members=int(np.clip(sets / (4 * folds), 1, 2)),
-        members=int(np.clip(1.5 * sets, 4, 32)),
-        components=int(min(stored, 6e9 / (visit * max(np.count_nonzero(gaps), 1)))),
-        factor_rank=max(2, int(rank)),
-        factor_iterations=(8 if density > 0.5 else 12) if gaps.any() else 1,
+        members=int(np.clip(2 * sweeps, 4, min(32, 6 + 3 * p))),
+        components=components,
+        factors=needed and p >= 20 and (n < 15 * p or density < 0.6 or not mixture_rows),
+        factor_rank=max(2, int(min(rank, 2.5 * np.sqrt(p), 40 if needed else 6e4 / p))),
+        factor_iterations=iterations,
         kriging=kriging,
-        warp=bool(gaps.any()) or mixture_rows > 0,
-        low_rank=bool(gaps.any()) and rows * p * min(rows, p) < 2e7,
+        warp=needed or mixture_rows > 0,
+        low_rank=needed and rows * p * min(rows, p) < 4e6,
     )

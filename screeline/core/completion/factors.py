@@ -1,5 +1,6 @@
 """Linear models of a row: center + loadings × scores + noise, with standard normal scores. They suit many columns."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -57,7 +58,7 @@ def column_means(width: int) -> Factors:
 
 
 def from_shrinkage(center: Floats, axes: Floats, shrinkage: Floats, noise: Floats) -> Factors:
-    """The model whose fills are the fixed point of x ↦ center + (x − center) V diag(shrinkage) Vᵀ, in units of noise."""
+    """The model that fills with the fixed point of x ↦ x V diag(shrinkage) Vᵀ, about center and in units of noise."""
     shrinkage = shrinkage.clip(0, 1 - 1e-9)
     return Factors(center, axes * np.sqrt(shrinkage / (1 - shrinkage)) * noise[:, None], noise)
 
@@ -73,8 +74,8 @@ def fit_factors(x: Floats, most: int, iterations: int) -> Factors:
     model, spreads = _spectral_start(zeroed, float(observed.mean()), most)
     rank = model.loadings.shape[1]
     for _ in range(iterations if rank else 0):
-        found = share(lambda rows, model=model: model.posterior(x[rows])[:2], row_blocks(x))  # type: ignore[misc]
-        scores, roots = (np.concatenate(parts) for parts in zip(*found, strict=True))
+        found = share(model.posterior, [x[rows] for rows in row_blocks(x)])
+        scores, roots, _ = (np.concatenate(parts) for parts in zip(*found, strict=True))
         scores = np.column_stack([scores, np.ones(len(x))])
         moments = scores[:, :, None] * scores[:, None, :]
         moments[:, :rank, :rank] += roots @ roots.transpose(0, 2, 1)
@@ -92,7 +93,7 @@ def fit_factors(x: Floats, most: int, iterations: int) -> Factors:
 
 
 def _spectral_start(zeroed: Floats, density: float, most: int) -> tuple[Factors, Floats]:
-    """The components that stand above what noise reaches (the Marchenko–Pastur edge), and if there are any, a few more."""
+    """The components above what noise reaches (the Marchenko–Pastur edge), and if there are any, a few more."""
     (n, p), total = zeroed.shape, float(np.vdot(zeroed, zeroed))
     values, axes = leading_axes(zeroed, max(1, min(most, n - 1, p - 1)))
     before = np.arange(len(values))
@@ -117,25 +118,30 @@ def _regress(
     return weights, weights**2 + variance * np.einsum("jaa->ja", inverse), residuals, gram[:, -1, -1]
 
 
-def fit_kriging(x: Floats, start: Factors, ridge: float, iterations: int) -> Factors:
+def fit_kriging(
+    x: Floats, start: Factors, ridges: Iterable[float], iterations: int
+) -> Iterator[tuple[Factors, Floats]]:
     """Predict each row from the other rows, for tables with few rows and many columns.
 
     The columns are taken as draws from a Gaussian over the rows, each with a mean of its own. Its fills are those of
-    a model of the rows that keeps every component and shrinks each by the ridge, so that model is what is returned.
+    a model of the rows that keeps every component and shrinks each by the ridge, and that model is what each ridge
+    yields, with the filled table.
     """
     (n, p), missing = x.shape, np.isnan(x.T)
     columns = np.ascontiguousarray(((x - start.center) / start.noise).T)
     filled = np.where(missing, (start.loadings / start.noise[:, None]) @ start.posterior(x)[0].T, columns)
-    for iteration in range(iterations + 1):
-        center = filled.mean(axis=1)
-        centred = filled - center[:, None]
-        covariance = centred.T @ centred / p
-        if iteration < iterations:
-            covariance += ridge * np.eye(n) + 100  # the constant leaves each column's mean free
-            gaussian = Mixtures(np.arange(2), np.ones(1), np.zeros((1, n)), covariance[None])
-            found = share(lambda rows, model=gaussian: model.predict(columns[rows])[0], row_blocks(columns))  # type: ignore[misc]
-            filled[missing] = np.concatenate(found)
-    values, vectors = np.linalg.eigh(covariance)
-    kept = values > 1e-10 * max(values[-1], ridge)
-    axes = centred @ vectors[:, kept] / np.sqrt(values[kept] * p)
-    return from_shrinkage(start.center + center * start.noise, axes, values[kept] / (values[kept] + ridge), start.noise)
+    for ridge in ridges:
+        for iteration in range(iterations + 1):
+            center = filled.mean(axis=1)
+            centred = filled - center[:, None]
+            covariance = centred.T @ centred / p
+            if iteration < iterations:
+                free_mean = covariance + ridge * np.eye(n) + 1e5
+                gaussian = Mixtures(np.arange(2), np.ones(1), np.zeros((1, n)), free_mean[None])
+                found = share(gaussian.predict, [columns[rows] for rows in row_blocks(columns)])
+                filled[missing] = np.concatenate([means for means, _ in found])
+        values, vectors = np.linalg.eigh(covariance)
+        kept = values > 1e-10 * max(values[-1], ridge)
+        axes, shrinkage = centred @ vectors[:, kept] / np.sqrt(values[kept] * p), values[kept] / (values[kept] + ridge)
+        model = from_shrinkage(start.center + center * start.noise, axes, shrinkage, start.noise)
+        yield model, filled.T * start.noise + start.center

@@ -13,7 +13,7 @@ from screeline.core.completion.factors import Factors, from_low_rank
 from screeline.core.completion.lowrank import LOW_RANK_METHODS, LowRankFit, fit_low_rank
 from screeline.core.completion.mixtures import Mixtures, joined
 from screeline.core.completion.model import Member, Model, Predictor, blend
-from screeline.core.completion.stacking import calibrate, column_weights, table_weights
+from screeline.core.completion.stacking import belief_in_structure, calibrate, column_weights, table_weights
 from screeline.core.completion.trials import Folds, Trial
 from screeline.core.completion.warp import Warp, fit_warp
 from screeline.core.parallel import one_blas_thread, share
@@ -66,14 +66,14 @@ def learn(x: Floats, request: Request, seed: int, groups: Indices | None = None)
     warp = fit_warp(table, 0.1 if effort.gaussian else 1.0) if candidates[0].eligible and effort.warp else None
     if warp:
         twins = [c for c in candidates if c.knows_error or c.name == "kriging"]
-        candidates += [replace(c, name=f"log_{c.name}", warped=True) for c in twins]
+        candidates += [replace(c, name=f"log_{c.name}", view="warped") for c in twins]
 
-    folds = Folds(table, warp, effort, seed, groups)
+    folds = Folds(table, warp, {c.view for c in candidates}, effort, seed, groups)
     firsts = [c for c in candidates if c.name in (candidates[0].name, f"log_{candidates[0].name}")]
     bases = _each(lambda c: folds.run(c, None), firsts, effort)
     trials = bases + _each(lambda c: folds.run(c, bases[c.warped]), [c for c in candidates if c not in firsts], effort)
 
-    kept, weights = _weigh(trials, folds, effort, x.shape[1])
+    kept, weights = _weigh(trials, folds, effort, table)
     error_weights = weights * np.array([[trial.candidate.knows_error] for trial in kept])
     error_weights[0] += 1e-6
     error_weights /= error_weights.sum(axis=0)
@@ -126,15 +126,20 @@ def _each(function: Callable[[Item], Result], items: Sequence[Item], effort: Eff
     return share(function, items) if effort.gaussian else [function(item) for item in items]
 
 
-def _weigh(trials: list[Trial], folds: Folds, effort: Effort, width: int) -> tuple[list[Trial], Floats]:
+def _weigh(trials: list[Trial], folds: Folds, effort: Effort, table: Floats) -> tuple[list[Trial], Floats]:
     """The base, then the other trials that are worth their cost; and the weight of each in each column."""
+    width = table.shape[1]
 
     def weigh(chosen: list[Trial]) -> tuple[Floats, Floats]:
         errors, prior = np.array([t.means - folds.truth for t in chosen]), np.array([t.candidate.prior for t in chosen])
-        return errors, table_weights(errors, (prior + 1e-9) / (prior + 1e-9).sum())
+        weights = table_weights(errors, (prior + 1e-9) / (prior + 1e-9).sum())
+        if len(chosen) > 1 and chosen[-1].candidate.name == "mean":
+            belief = belief_in_structure(table, weights @ errors, errors[-1])
+            weights = belief * weights + (1 - belief) * np.eye(len(chosen))[-1]
+        return errors, weights
 
-    eligible, worthy, room = [t for t in trials if t.candidate.eligible], set(), effort.components
-    weights = weigh(eligible)[1]
+    eligible = sorted((t for t in trials if t.candidate.eligible), key=lambda t: t.candidate.name == "mean")
+    weights, worthy, room = weigh(eligible)[1], set[str](), effort.components
     for index in np.argsort(-weights, kind="stable"):
         candidate = eligible[index].candidate
         if not worthy or (weights[index] >= _LEAST_WEIGHT and candidate.components <= max(room, 1)):

@@ -6,13 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
-from screeline.core.arrays import Floats, Indices
+from screeline.core.arrays import Floats, Indices, Mask
 from screeline.core.completion.conditioning import condition_mixtures
 from screeline.core.parallel import blocks
 
 _BLOCK_CELLS = 1 << 16  # of the slopes, so that they stay in the cache
 _SETTLED = 2e-3  # gain in log likelihood for each row
 _LEAST_VARIANCE = 1e-7
+_THIN = 0.8  # share of gaps
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,7 @@ def fit_gaussians(x: Floats, ridges: Iterable[float], iterations: int) -> Iterat
     """A Gaussian for each ridge, the number of uncorrelated rows that its prior is worth. Each starts from the last."""
     (n, width), missing, zeroed = x.shape, np.isnan(x), np.nan_to_num(x)
     means, products = np.zeros((1, width)), (zeroed.T @ zeroed + np.diag(missing.sum(axis=0)))[None]
+    thin = missing.mean(axis=0) > _THIN
     for ridge in ridges:
         evidence, settled = -np.inf, not missing.any()
         for iteration in range(iterations + 1):
@@ -99,7 +101,27 @@ def fit_gaussians(x: Floats, ridges: Iterable[float], iterations: int) -> Iterat
             found = model.expect(x, learn=True)
             settled, evidence = abs(found.evidence[0] - evidence) < _SETTLED * n, found.evidence[0]
             _, means, products = _scatter(found.moments)
+            if iteration < 3 and 0 < thin.sum() <= width / 2:
+                _regress_thin_columns(x, thin, model, ridge, means[0], products[0])
         yield model
+
+
+def _regress_thin_columns(x: Floats, thin: Mask, model: Mixtures, ridge: float, mean: Floats, products: Floats) -> None:
+    """Set the moments of rarely observed columns from their own rows: EM would take thousands of steps to get there."""
+    rows = x[~np.isnan(x[:, thin]).all(axis=1)]
+    filled = rows.copy()
+    filled[np.isnan(rows)] = model.predict(rows)[0]
+    known, targets = filled[:, ~thin] - mean[~thin], np.flatnonzero(thin)
+    slopes, noise = np.zeros((len(mean), known.shape[1])), np.zeros(len(mean))
+    slopes[~thin] = np.eye(known.shape[1])
+    for column in targets:
+        seen = ~np.isnan(rows[:, column])
+        values, inputs = rows[seen, column], known[seen]
+        penalty, centred = ridge + known.shape[1] / len(values), inputs - inputs.mean(axis=0)
+        slopes[column] = np.linalg.solve(centred.T @ centred + penalty * np.eye(known.shape[1]), centred.T @ values)
+        residuals = values - inputs @ slopes[column]
+        mean[column], noise[column] = residuals.mean(), (residuals.var() * len(values) + 1) / (len(values) + 1)
+    products[:] = slopes @ products[np.ix_(~thin, ~thin)] @ slopes.T + np.diag(noise * len(x))
 
 
 @dataclass(frozen=True)
@@ -119,15 +141,16 @@ def fit_mixtures(
 ) -> Mixtures:
     """A mixture of each size, from a random start of its own. `gaussian` is the single Gaussian of x."""
     (n, width), starts = x.shape, np.cumsum([0, *sizes])
-    padded = np.ones((n, width + 1))
-    padded[:, :width] = x
-    padded[:, :width][np.isnan(x)] = gaussian.predict(x)[0]
+    padded = np.column_stack([x, np.ones(n)])
+    missing, variances = np.isnan(padded), np.zeros_like(padded)
+    padded[missing], variances[missing] = gaussian.predict(x)
+    uncertainty = np.diag(variances.mean(axis=0))
     moments = np.zeros((starts[-1], width + 1, width + 1))
     for start, size in zip(starts, sizes, strict=False):
         labels = _partition(padded[:, :width], size, training.scattered, rng)
         ordered, ends = padded[labels.argsort(kind="stable")], np.bincount(labels, minlength=size).cumsum()
         for k, rows in enumerate(np.split(ordered, ends[:-1]), start):
-            moments[k] = rows.T @ rows
+            moments[k] = rows.T @ rows + len(rows) * uncertainty
     prior = 1 + training.prior_rows * width
     floor = training.global_share * gaussian.covariances + _LEAST_VARIANCE * np.eye(width)
     for iteration in range(training.iterations + 1):

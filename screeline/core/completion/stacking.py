@@ -5,9 +5,10 @@ import numpy as np
 from screeline.core.arrays import Floats, Indices
 
 # How strongly weights are drawn to the prior, and each column's weights to the table's, in squared errors of one cell.
-_TABLE_PRIOR = 4.0
-_COLUMN_PRIOR = 10.0
+_TABLE_PRIOR = 8.0
+_COLUMN_PRIOR = 30.0
 _CELLS_FOR_OWN_WEIGHTS = 20
+_WIDEST_FOR_CORRELATIONS = 100
 _CALIBRATION_PRIOR_CELLS = 25
 _COVERAGE, _NORMAL_QUANTILE = 0.95, 1.959964
 
@@ -34,6 +35,24 @@ def column_weights(errors: Floats, columns: Indices, weights: Floats, width: int
     disagreement = weights @ (errors - blended) ** 2
     noise = np.bincount(columns, disagreement * blended**2, width) / (np.bincount(columns, disagreement, width) + 1e-30)
     return np.ascontiguousarray(_on_simplex(grams, weights, _COLUMN_PRIOR * noise).T)
+
+
+def belief_in_structure(table: Floats, blend_errors: Floats, mean_errors: Floats) -> float:
+    """From 0 to 1: how clearly the columns are correlated, or else how clearly the blend beats column means.
+
+    On a small table of noise, whichever candidate was lucky on the held-out cells would otherwise be trusted.
+    """
+    gains = mean_errors**2 - blend_errors**2
+    clarity = max(gains.sum(), 0) ** 2 / (4 * ((gains - gains.sum() / max(len(gains), 1)) ** 2).sum() + 1e-30)
+    if 1 < table.shape[1] <= _WIDEST_FOR_CORRELATIONS:
+        observed, zeroed = (~np.isnan(table)).astype(float), np.nan_to_num(table)
+        counts, sums, pairs = (observed.T @ observed).clip(1), zeroed.T @ observed, np.triu_indices(table.shape[1], 1)
+        squares = ((zeroed**2).T @ observed - sums**2 / counts).clip(1e-9)
+        explained = (zeroed.T @ zeroed - sums * sums.T / counts) ** 2 / (squares * squares.T)
+        # Bartlett's statistic for each pair; with no correlation, their sum is chi-squared.
+        statistic = -((counts[pairs] - 2.5).clip(0) * np.log1p(-explained[pairs].clip(max=1 - 1e-12))).sum()
+        clarity = max(clarity, statistic / (len(pairs[0]) + 1.5 * np.sqrt(2 * len(pairs[0]))))
+    return float(1 - max(clarity, 1) ** -3.0)
 
 
 def _on_simplex(grams: Floats, prior: Floats, strengths: Floats) -> Floats:

@@ -1,18 +1,19 @@
 """Hiding observed cells, and asking each candidate for them."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 
 import numpy as np
 
 from screeline.core.arrays import Floats, Indices, Mask
-from screeline.core.completion.candidates import Candidate, Iterated, Job, Setting
+from screeline.core.completion.candidates import Candidate, Iterated, Job, Setting, View
 from screeline.core.completion.effort import Effort
 from screeline.core.completion.factors import row_blocks
 from screeline.core.completion.masks import hide
 from screeline.core.completion.model import Predictor
 from screeline.core.completion.warp import Warp
 from screeline.core.parallel import share
+from screeline.core.scaling import center_and_scale
 from screeline.core.seeds import generator
 
 _PATIENCE = 2  # settings that are no better than the best, before a search ends
@@ -29,35 +30,69 @@ class Trial:
     variances: Floats
 
 
+@dataclass(frozen=True)
+class _Fold:
+    """A table with cells held out, as one kind of candidate sees it."""
+
+    table: Floats
+    hidden: Mask
+    center: Floats  # at each hidden cell, what was subtracted
+    scale: Floats
+
+    @classmethod
+    def of(cls, table: Floats, hidden: Mask, view: View) -> "_Fold":
+        """Standardise anew. In a column that sums to 0 with its hidden cells, the other cells give them away."""
+        visible, columns = np.where(hidden, np.nan, table), np.nonzero(hidden)[1]
+        center, scale = center_and_scale(visible, "none" if view == "given" else "standard")
+        scale = np.ones_like(scale) if view == "centred" else scale.clip(0.3)
+        return cls((visible - center) / scale, hidden, center[columns], scale[columns])
+
+    def recall(self, fit: Predictor) -> Floats:
+        """The means and variances that a fit gives to the hidden cells."""
+
+        def recall_block(rows: slice) -> Floats:
+            wanted = self.hidden[rows].any(axis=1)
+            block = self.table[rows][wanted]
+            return np.stack(fit.predict(block))[:, self.hidden[rows][wanted][np.isnan(block)]]
+
+        if isinstance(fit, Iterated):
+            means, variances = fit.filled[self.hidden], np.zeros_like(self.scale)
+        else:
+            means, variances = np.concatenate(share(recall_block, row_blocks(self.table)), axis=1)
+        return np.stack([means * self.scale + self.center, variances * self.scale**2])
+
+
 class Folds:
     """Disjoint sets of held-out cells of a standardised table."""
 
-    def __init__(self, table: Floats, warp: Warp | None, effort: Effort, seed: int, groups: Indices | None) -> None:
-        self._warp, self._effort, self._seed = warp, effort, seed
-        self._hidden: list[Mask] = []
-        left = ~np.isnan(table)
+    def __init__(
+        self, table: Floats, warp: Warp | None, views: Set[View], effort: Effort, seed: int, groups: Indices | None
+    ) -> None:
+        self._warp, self._seed = warp, seed
+        masks, left = [], ~np.isnan(table)
         for fold in range(effort.folds):
             hidden = hide(left, effort.fraction / (1 - fold * effort.fraction), generator(seed, "folds", fold), groups)
             if hidden.any():
-                self._hidden.append(hidden)
+                masks.append(hidden)
                 left &= ~hidden
-        self.columns = np.concatenate([np.zeros(0, np.int64), *(np.nonzero(hidden)[1] for hidden in self._hidden)])
-        self.truth = np.concatenate([np.zeros(0), *(table[hidden] for hidden in self._hidden)])
-        plain = [np.where(hidden, np.nan, table) for hidden in self._hidden]
-        self._tables = {False: plain, True: [warp.forward(fold) for fold in plain] if warp else []}
+        self.columns = np.concatenate([np.zeros(0, np.int64), *(np.nonzero(hidden)[1] for hidden in masks)])
+        self.truth = np.concatenate([np.zeros(0), *(table[hidden] for hidden in masks)])
+        seen = {view: warp.forward(table) if warp and view == "warped" else table for view in views}
+        self._folds = {view: [_Fold.of(seen[view], hidden, view) for hidden in masks] for view in views}
 
     def run(self, candidate: Candidate, base: Trial | None) -> Trial:
         """Walk the candidate's path on every fold together, until it has stopped improving."""
-        if not self._hidden:
+        folds, paths = self._folds[candidate.view], []
+        if not folds:
             return Trial(candidate, candidate.settings[len(candidate.settings) // 4], [], self.truth, self.truth)
-        tables, paths = self._tables[candidate.warped], []
-        for fold, table in enumerate(tables):
-            rng = generator(self._seed, f"trial {candidate.name}", fold)
-            job = Job(table, rng, self._effort.trial_members, base.fits[fold] if base else None)
-            paths.append(candidate.fit(job, candidate.settings))
+        for number, fold in enumerate(folds):
+            rng = generator(self._seed, f"trial {candidate.name}", number)
+            paths.append(
+                candidate.fit(Job(fold.table, rng, base=base.fits[number] if base else None), candidate.settings)
+            )
         best, least, waited = None, np.inf, 0
         for setting, *fits in zip(candidate.settings, *paths, strict=False):
-            means, variances = np.concatenate(list(map(_recall, fits, tables, self._hidden)), axis=1)
+            means, variances = np.concatenate(list(map(_Fold.recall, folds, fits)), axis=1)
             if self._warp and candidate.warped:
                 means, variances = self._warp.back(means, variances, self.columns)
             error = float(np.sum((means - self.truth) ** 2))
@@ -67,16 +102,3 @@ class Folds:
                 break
         assert best is not None
         return best
-
-
-def _recall(fit: Predictor, table: Floats, hidden: Mask) -> Floats:
-    """The means and variances that a fit gives to the hidden cells."""
-    if isinstance(fit, Iterated):
-        return np.stack([fit.filled[hidden], np.zeros(np.count_nonzero(hidden))])
-
-    def recall_block(rows: slice) -> Floats:
-        wanted = hidden[rows].any(axis=1)
-        block = table[rows][wanted]
-        return np.stack(fit.predict(block))[:, hidden[rows][wanted][np.isnan(block)]]
-
-    return np.concatenate(share(recall_block, row_blocks(table)), axis=1)
