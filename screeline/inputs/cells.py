@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from screeline.core.arrays import Floats, Indices
+from screeline.errors import InputError
 from screeline.inputs.limits import check_shape
 from screeline.inputs.names import is_unnamed, listed, names_id, positions
 from screeline.inputs.numbers import Kind, parse
@@ -26,6 +27,7 @@ class Cells:
     layout: dict[str, str | bool] = field(default_factory=dict)
     lines: Indices | None = None
     indexed: bool = False  # the first column names the rows, whatever it is called
+    factors: tuple[int, ...] = ()  # columns that came as categories, though they may read as numbers
     bare: bool = False  # an array, which is transposed as it is read
 
     @property
@@ -72,6 +74,8 @@ def transposed(cells: Cells, id_name: str | None) -> Cells:
     wordy[0] |= cells.indexed or is_unnamed(first) or names_id(first) or first == id_name
     wordy[0] |= (kinds[0] == Kind.TEXT).mean() > 0.5
     kept = np.flatnonzero(~wordy)
+    if not kept.size:
+        raise InputError(f"{cells.name} has no numeric column to transpose. Check input.separator and input.transpose.")
     if notes := [cells.names[at] for at in np.flatnonzero(wordy) if at]:
         cells = cells.noting("text_not_transposed", f"Columns of text were left out in transposing: {listed(notes)}.")
     names = cells.text_column(0).fill_null("").str.strip_chars().to_list() if wordy[0] else positions(cells.height)
@@ -89,4 +93,5 @@ def transposed(cells: Cells, id_name: str | None) -> Cells:
         numbers=np.empty((len(kept), 0)),
         lines=None,
         indexed=has_ids,
+        factors=(),
     )

@@ -25,7 +25,7 @@ def typed(cells: Cells, spec: InputSpec) -> Source:
     names, notices = distinct(cells.names)
     parsed = parse(cells.text, spec.missing)
     kinds, values = parsed.kinds.reshape(-1, cells.height), parsed.values.reshape(-1, cells.height)
-    written = kept_as_written(cells.names, spec) | ({0} if cells.indexed else set())
+    written = kept_as_written(cells.names, spec, [*cells.factors, *([0] if cells.indexed else [])])
     asked = {*(spec.features or ()), *spec.ranges} - {*spec.categorical}
     labels = [names[at] for at in cells.text_at]
     wanted = np.array([name in asked for name in labels], bool)
@@ -128,7 +128,12 @@ def _doubt(cells: Cells, kinds: Kinds, values: Floats, *, mixed: bool) -> list[N
     cell, value = cells.text_column(index)[row], values[index, row]
     where = f"row {row + 1}, column {quoted(cells.names[cells.text_at[index]])}: {quoted(cell)}"
     doubt = f"{where} may be {value:g} or {value * 1000:.0f}"
-    if mixed or (with_comma.any() and separator != ","):
+    # No program writes both 850 and 1.200 with a decimal point.
+    padded = (kinds[index] == Kind.POINT_OR_THOUSANDS) & (
+        np.rint(values[index] * 1000) / 10 == np.rint(values[index] * 100)
+    )
+    uneven = padded.any() and ((kinds[index] == Kind.WHOLE) & (values[index] != 0)).any()
+    if mixed or ((with_comma.any() or uneven) and separator != ","):
         raise InputError(
             f"{cells.name}, {doubt}, and the rest of the table does not say which. "
             'Give the decimal mark, with --input.decimal "," or --input.decimal "."'

@@ -14,7 +14,7 @@ import pandera.polars as pa
 import polars as pl
 from pandera.errors import SchemaErrors
 
-from screeline.core.arrays import Indices
+from screeline.core.arrays import Floats, Indices
 from screeline.errors import InputError
 from screeline.inputs.dataset import Dataset
 from screeline.inputs.ids import is_distinct, row_ids
@@ -89,6 +89,10 @@ def _type_of(source: Source, name: str) -> str:
     return "text" if name in source.strays or column.dtype.is_temporal() else "number"
 
 
+def _numbers(source: Source, name: str) -> Floats:
+    return source.column(name).cast(pl.Float64, strict=False).to_numpy()
+
+
 def _facts(source: Source, spec: InputSpec, verdicts: dict[str, Verdict], extremes: Extremes) -> pl.DataFrame:
     """One row for each column that is fitted on, or that the spec names."""
     excluded = {*spec.exclude}
@@ -107,6 +111,8 @@ def _facts(source: Source, spec: InputSpec, verdicts: dict[str, Verdict], extrem
             span = (low[at], high[at]) if found == "number" and name in numeric else span
         elif name in verdicts:
             found, missing = _type_of(source, name), source.others[name].null_count()
+            if found == "number" and name in spec.ranges:  # a year or id, kept as written
+                span = (np.fmin.reduce(values := _numbers(source, name)), np.fmax.reduce(values))
         is_pinned = name in spec.types and name not in excluded
         least, most = spec.ranges.get(name, (None, None))
         rows.append(
@@ -149,7 +155,7 @@ class _Explainer:
         first, *more = strays.rows
         others = ", ".join(f"{quoted(column[row])} in row {row + 1}" for row in more)
         rest = f" and {strays.count - len(strays.rows):,} more" if strays.count > len(strays.rows) else ""
-        though = f", though {strays.numbers:,} other values are" if strays.numbers else ""
+        though = f", though {strays.numbers:,} other values are" if strays.numbers > 1 else ""
         remedy = (
             "Correct the cell, list it under input.missing, "
             f"or leave the column out with --input.exclude {quoted(name)}."
@@ -176,7 +182,7 @@ class _Explainer:
             yield f"{self._column(name)}: no id in row {listed(ids.is_null().arg_true() + 1)}. Give each row an id."
 
     def finite(self, name: str) -> Iterator[str]:
-        values = self.source.numbers[:, self.source.numeric[name]]
+        values = _numbers(self.source, name)
         rows = np.flatnonzero(np.isinf(values))
         yield (
             f"{self._cell(rows[0], name)}: {values[rows[0]]} is infinite{_also(rows)}. "
@@ -184,7 +190,7 @@ class _Explainer:
         )
 
     def in_range(self, name: str) -> Iterator[str]:
-        values, (least, most) = self.source.numbers[:, self.source.numeric[name]], self.spec.ranges[name]
+        values, (least, most) = _numbers(self.source, name), self.spec.ranges[name]
         least, most = -np.inf if least is None else least, np.inf if most is None else most
         rows = np.flatnonzero((values < least) | (values > most))
         yield (

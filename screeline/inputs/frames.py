@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -40,7 +41,7 @@ def from_columns(
     if not height:
         raise InputError(f"{name} has no rows of data. Check the export or query that made it.")
     check_shape(name, height, len(columns))
-    written = kept_as_written(names, spec) | ({0} if indexed else set())
+    written = kept_as_written(names, spec, [0] if indexed else [])
     asked = {spec.id, *(spec.labels or ()), *spec.categorical, names[0] if indexed else None}
     numbers, text, typed = [], {}, {}
     for at, column in enumerate(columns):
@@ -57,9 +58,9 @@ def from_columns(
             numbers.append(column)
     if len({column.name for column in numbers}) < len(numbers):
         numbers = [column.alias(str(at)) for at, column in enumerate(numbers)]
-    return Cells(
-        name, names, stacked(list(text.values())), list(text), matrix_of(numbers, height), typed, indexed=indexed
-    )
+    factors = tuple(at for at in text if columns[at].dtype in (pl.Categorical, pl.Enum))
+    cells = Cells(name, names, stacked(list(text.values())), list(text), matrix_of(numbers, height), typed)
+    return replace(cells, indexed=indexed, factors=factors)
 
 
 def from_arrow(name: str, table: Any, spec: InputSpec) -> Cells:
@@ -115,10 +116,12 @@ def _from_pandas_column(column: Any) -> pl.Series:
 
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iubf":
         return pl.Series(column.to_numpy())
+    if column.dtype.name == "category":
+        return _from_pandas_column(column.astype(object)).cast(pl.String).cast(pl.Categorical)
     try:
         array = pa.array(column, from_pandas=True)
         if not isinstance(array.type, pa.BaseExtensionType):
-            return pl.Series(array.dictionary_decode() if hasattr(array, "dictionary_decode") else array)
+            return pl.Series(array)
     except (pa.ArrowException, OverflowError):
         pass  # numbers and text in one column, as in a file, or objects that Arrow has no type for
     return pl.Series(

@@ -16,6 +16,7 @@ _NUMBER = re.compile(
     rf"(?:\s?(?:[%$€£¥₹]|{UNITS}))?\)?|[-+]?[iI]nf"
 )
 _UNIT = re.compile(rf"[(\[].*[)\]]|{UNITS}|[%$€£smhlLKVAWJN]|units?|years?|days?|min|sec|USD|EUR|\w{{1,4}}/\w{{1,4}}")
+_CORNERS = {"id", "name", "sample", "gene", "label", "country", "year", "date", "time", "wavelength"}
 _COLUMNS_SEEN = 100
 _ROWS_SEEN = 60
 
@@ -71,7 +72,7 @@ def find_shape(rows: list[Row], spec: InputSpec) -> Shape:
     """Settle the layout from the head of a table, which has a row that is not blank."""
     filled = [at for at, row in enumerate(rows) if not is_blank(row)]
     plain = [at for at in filled if not is_comment(rows[at], -1, [])] or filled
-    width = usual_width([rows[at] for at in plain[1:] or plain])
+    width = usual_width([rows[at] for at in plain])
     full = [at for at in filled if len(rows[at]) == width]
     body = [rows[at][:_COLUMNS_SEEN] for at in full[len(full) // 2 :][-_ROWS_SEEN:]]
     columns = list(zip(*body, strict=True))
@@ -96,7 +97,7 @@ def find_shape(rows: list[Row], spec: InputSpec) -> Shape:
     if not (named or spec.header or judge.has_numbers_for_names(first)):
         return Shape(None, first, width, numeric)
     below = next((at for at in content if at > first), first)
-    has_units = not spec.transpose and _are_units(rows[below], numeric, live)
+    has_units = below > first and not spec.transpose and _are_units(rows[below], numeric, live)
     doubtful = not named and bool(rows[first][0].strip()) and not _are_years(judge.over_numbers(rows[first]))
     return Shape(first, (below if has_units else first) + 1, width, numeric, doubtful)
 
@@ -137,8 +138,9 @@ def _are_units(row: Row, numeric: list[int], live: int) -> bool:
     if any(map(is_number, row[:_COLUMNS_SEEN])):
         return False
     words = [cell for cell in cells if is_word(cell)]
-    if not words:  # a dash for each column that has no unit, and nothing for the columns of text
-        return live > len(numeric) and {cell.strip() for cell in row} == {"", "-"}
+    if not words:  # a rule under the header, or a dash for each column that has no unit
+        marks = {cell.strip() for cell in row}
+        return all(mark.startswith("---") for mark in marks - {""}) or (live > len(numeric) and marks == {"", "-"})
     return 2 * sum(bool(_UNIT.fullmatch(cell)) for cell in words) >= len(words)
 
 
@@ -163,7 +165,13 @@ class _Judge:
         known = {self.spec.id, *(self.spec.features or ()), *(self.spec.labels or ()), *self.spec.categorical}
         if any(cell.strip() in known and is_word(cell) for cell in row[:_COLUMNS_SEEN]) and not self.spec.transpose:
             return True
-        if not self.numeric or row[0].strip().lower() == "id" or (names_id(row[0]) and not re.search(r"\d", row[0])):
+        if self._has_odd_names(cells):
+            return True
+        if (
+            not self.numeric
+            or row[0].strip().lower() in _CORNERS
+            or (names_id(row[0]) and not re.search(r"\d", row[0]))
+        ):
             return True
         if words and len(words) >= len(numbers) and (real_words or not numbers):
             return True
@@ -190,6 +198,12 @@ class _Judge:
             close = len(cells) > 1 and all(abs(b - a) <= 10 for a, b in pairwise(_floats(cells)))
             return self._unlike(row) and (not near or close or len(cells) > 3)
         return self._unlike(row) and self._stands_out(row, cells)
+
+    def _has_odd_names(self, cells: list[str]) -> bool:
+        """Names that could be cells, such as Na, missing or inf, above columns of digits."""
+        if not all(map(str.isalpha, cells)) or len(set(cells)) < len(cells) or cells in ([], ["NA"], ["NaN"], ["nan"]):
+            return False
+        return not any(cell.lower() in TRUTHS for other in self.body for cell in self.over_numbers(other))
 
     def _stands_out(self, row: Row, cells: list[str]) -> bool:
         values = _floats(cells)

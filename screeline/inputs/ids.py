@@ -94,8 +94,8 @@ def _may_name_rows(source: Source, name: str) -> bool:
     if strays and strays.few:
         return False
     if is_date(column):
-        return first
+        return bool(first)
     if column.dtype != pl.String or names_code(name):
         return True
     words = int(column.head(_SAMPLE).str.count_matches(" ").sum()) / min(len(column), _SAMPLE) + 1
-    return not names_prose(name) and words <= (8 if first else 4)
+    return not names_prose(name) and bool(words <= (8 if first else 4))

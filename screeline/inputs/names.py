@@ -63,19 +63,14 @@ def is_unnamed(name: str) -> bool:
     return not name or bool(_LIBRARY_INDEX.fullmatch(name))
 
 
-def kept_as_written(names: Sequence[str], spec: InputSpec) -> set[int]:
-    """The places of the columns whose text may matter even if it reads as a number."""
-    asked = {spec.id, *(spec.labels or ()), *spec.categorical}
-    if spec.dissimilarity:  # its columns are named after its rows, which may be called anything
-        return {
-            at for at, name in enumerate(names) if name in asked or (at == 0 and (is_unnamed(name) or names_id(name)))
-        }
-    numeric = {*(spec.features or ()), *spec.ranges}
-    return {
-        at
-        for at, name in enumerate(names)
-        if name in asked or (name not in numeric and (names_code(name) or (at == 0 and is_unnamed(name))))
-    }
+def kept_as_written(names: Sequence[str], spec: InputSpec, also: Iterable[int] = ()) -> set[int]:
+    """The places of the columns whose text may matter even if it reads as a number. A named feature is a number."""
+    likely = {*also, *([0] if is_unnamed(names[0]) else [])}
+    # The columns of a dissimilarity matrix are named after its rows, which may be called anything.
+    likely |= {at for at, name in enumerate(names[:1] if spec.dissimilarity else names) if names_code(name)}
+    asked, numeric = {spec.id, *(spec.labels or ()), *spec.categorical}, {*(spec.features or ())}
+    final, _ = distinct(names)
+    return {at for at, name in enumerate(final) if name in asked or (at in likely and name not in numeric)}
 
 
 def positions(length: int) -> list[str]:

@@ -1,5 +1,6 @@
 """Gives each column its role, and the reason for it."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -52,22 +53,22 @@ def assign_roles(source: Source, spec: InputSpec, id_column: str | None, extreme
     """What the spec says of a column comes first, and what its name and values say second."""
     asked = _asked(spec)
     low, high = extremes.low.tolist(), extremes.high.tolist()
-    verdicts: dict[str, Verdict] = {}
-    for name in source.columns:
-        at, verdict = source.numeric.get(name), asked.get(name)
+
+    def judge(name: str) -> Verdict:
+        at, given = source.numeric.get(name), asked.get(name)
         if name == id_column:
-            verdict = ("id", _why_id(source, name, spec))
-        elif verdict is None or verdict[0] == "feature":
-            if at is None:
-                verdict = _of_other(source, name, verdict, spec)
-            elif not low[at] < high[at] and not np.isinf(low[at]):
-                verdict = CONSTANT if low[at] == high[at] else EMPTY
-            elif verdict is None:
-                verdict = _of_numbers(source, name, low[at], high[at])
-            if name not in asked:
-                verdict = _within(verdict, spec)
-        verdicts[name] = verdict
-    return verdicts
+            return "id", _why_id(source, name, spec)
+        if given and given[0] != "feature":
+            return given
+        if at is None:
+            found = _of_other(source, name, given, spec)
+        elif not low[at] < high[at] and not math.isinf(low[at]):
+            found = CONSTANT if low[at] == high[at] else EMPTY
+        else:
+            found = given or _of_numbers(source, name, low[at], high[at])
+        return found if given else _within(found, spec)
+
+    return {name: judge(name) for name in source.columns}
 
 
 def _asked(spec: InputSpec) -> dict[str, Verdict]:

@@ -62,7 +62,9 @@ class Source:
 
     def text(self, name: str) -> pl.Series:
         """One column as text: 1, not 1.0."""
-        return narrowed(self.column(name)).cast(pl.String)
+        column = narrowed(self.column(name))
+        text = column.cast(pl.String)
+        return text.str.replace(r"(?: 00:00:00)?\.0+$", "") if column.dtype == pl.Datetime else text
 
 
 def narrowed(column: pl.Series) -> pl.Series:

@@ -35,8 +35,7 @@ def closing_totals(cells: Cells, kinds: NDArray[np.uint8], values: Floats, amoun
 def _sums_up(cells: Cells, kinds: NDArray[np.uint8], values: Floats, amounts: Mask, row: int, end: int) -> bool:
     words = [cells.text[int(index) * cells.height + row] for index in np.flatnonzero(kinds[:, row] == Kind.TEXT)[:3]]
     total, mean = (any(pattern.fullmatch(word) for word in words) for pattern in (_TOTAL, _MEAN))
-    # With no word, the row must lack a name or label that the others have.
-    nameless = not words and (~amounts & (kinds[:, row] == Kind.GAP) & (kinds[:, end - 1] != Kind.GAP)).any()
+    nameless = not words and _stands_apart(cells, kinds, values, amounts, row, end)
     if not (total or mean or nameless):
         return False
     table = np.hstack([cells.numbers, values[amounts].T])
@@ -55,3 +54,11 @@ def _sums_up(cells: Cells, kinds: NDArray[np.uint8], values: Floats, amounts: Ma
     if any(_ONLY_TOTAL.fullmatch(word) for word in words):  # it may cover more rows than the table shows
         return bool(summed.any() or averaged.all() or (claimed > 2 * np.nanmax(body, axis=0)).mean() > 0.5)
     return bool(summed.mean() >= 0.5)
+
+
+def _stands_apart(cells: Cells, kinds: NDArray[np.uint8], values: Floats, amounts: Mask, row: int, end: int) -> bool:
+    """Whether a row lacks a name that the others have or, where none has a name, tops the rows before it."""
+    if not amounts.all():
+        return bool((~amounts & (kinds[:, row] == Kind.GAP) & (kinds[:, end - 1] != Kind.GAP)).any())
+    last = np.hstack([cells.numbers[: row + 1][-50:], values[:, : row + 1][:, -50:].T])
+    return end >= 5 and last.shape[1] > 1 and not (np.abs(last[:-1]) > np.abs(last[-1])).any()

@@ -1,4 +1,5 @@
 import pytest
+from prefect.states import Failed
 
 from screeline import inputs
 from screeline.errors import InputError
@@ -97,3 +98,13 @@ def test_the_stages_hand_on_labels_and_notices(data):
     outcome = stages.validate.fn(stages.load.fn(spec, None).value, spec)
     assert [part.row(0) for part in parts_of(outcome.tables[Labels])][-1] == ("1", "year", "2007")
     assert [notice.code for notice in outcome.notices] == ["empty_rows"]
+
+
+def test_a_range_holds_for_a_label_too(saved):
+    with pytest.raises(InputError, match="1907 is outside"):
+        load(saved("x,year\n1.5,2007\n4,1907\n"), labels="year", ranges={"year": [2000, None]})
+
+
+@pytest.mark.parametrize(("error", "again"), [(TimeoutError(), True), (InputError("no such file"), False)])
+def test_only_a_failure_of_the_disk_or_network_is_retried(error, again):
+    assert stages.load.retry_condition_fn(stages.load, None, Failed(data=error)) is again

@@ -106,6 +106,9 @@ def test_awkward_headers_line_up_with_their_columns(awkward, name, means):
         ("5,NA,7\n2,4,1\n9,3,3\n", ["1", "2", "3"], 3),
         ("#1,5,7\n#2,4,1\n#3,3,3\n", ["2", "3"], 3),
         ("mass\n1,5\n7,25\n3,5\n", ["mass"], 3),
+        ("site,Na\nAsh,1.5\nElm,2\n", ["Na"], 2),
+        ("| a | b |\n|---|---|\n| 1 | 2 |\n| 4 | 7 |\n", ["a", "b"], 2),
+        ("a,b\n1,2\n3,5\n2,2\n7,1\n4,4\n17,14\n", ["a", "b"], 5),
         ("body mass\n1.5\n7\n", ["body mass"], 2),
         ("x,y\n1.5,2\n3,7\n\nSource: a survey\n", ["x", "y"], 2),
     ],
@@ -140,6 +143,11 @@ def test_a_comma_that_may_mean_either_needs_the_decimal_mark(saved):
         load(path)
     assert column(load(path, decimal=","), "a") == [1.234, 5.678]
     assert column(load(path, decimal="."), "a") == [1234, 5678]
+
+
+def test_a_point_that_looks_like_thousands_needs_the_decimal_mark(saved):
+    with pytest.raises(InputError, match=r"may be 1\.2 or 1200"):
+        load(saved("a;b\n1.200;2\n850;7\n"))
 
 
 def long_table(last):

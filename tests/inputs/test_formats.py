@@ -181,3 +181,9 @@ def test_inputs_past_the_limits_are_refused(saved, tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "free_memory", lambda: 1000)
     with pytest.raises(InputError, match="memory"):
         load(np.eye(100))
+
+
+def test_categories_and_an_index_are_not_fitted_on_unless_named():
+    frame = pd.DataFrame({"x": [1.5, 2, 7], "group": pd.Categorical([1, 2, 1])}, index=pd.Index([9, 4, 6], name="age"))
+    assert list(roles(load(frame)).values()) == ["id", "feature", "label"]
+    assert content(load(frame, features=["age", "group"]))["numeric"] == {"age": [9, 4, 6], "group": [1, 2, 1]}
