@@ -1,0 +1,137 @@
+"""What the findings and the figures both need to know about a run, each read once."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+
+from screeline.errors import QueryError
+from screeline.report.words import method_name
+from screeline.store import RunTables, literal
+
+Row = dict[str, Any]
+
+CLUSTERINGS = "from clusterings order by preference"
+VARIANCE = "from pca_variance order by component"
+GRID = "from completion_grid order by method, rank, fraction"
+CANDIDATES = "from fill_candidates order by mse, candidate"
+
+
+@dataclass(frozen=True)
+class Subject:
+    """The clustering that is described."""
+
+    method: str
+    k: int
+    row: Row  # of `clusterings`
+    standing: str  # recommended, asked for, or best candidate
+
+    @property
+    def name(self) -> str:
+        """`K-means with K = 3`."""
+        return f"{method_name(self.method)} with K = {self.k}"
+
+    @property
+    def where(self) -> str:
+        """The SQL condition for its rows in a table that is keyed by clustering."""
+        return f"method = {literal(self.method)} and k = {self.k}"
+
+
+class Facts:
+    """A run's tables, with the answer to each query remembered. `method` and `k` choose another subject."""
+
+    def __init__(self, tables: RunTables, method: str | None = None, k: int | None = None) -> None:
+        self.tables = tables
+        self._wanted = {key: value for key, value in (("method", method), ("k", k)) if value is not None}
+        self._answers: dict[str, pl.DataFrame] = {}
+        self.made: dict[object, Any] = {}  # see `figure.shared`
+
+    def frame(self, query: str) -> pl.DataFrame:
+        """The rows of a query."""
+        if query not in self._answers:
+            self._answers[query] = self.tables.sql(query)
+        return self._answers[query]
+
+    def rows(self, query: str) -> list[Row]:
+        """The rows of a small query."""
+        return self.frame(query).to_dicts()
+
+    @cached_property
+    def run(self) -> Row:
+        """The row of `runs`."""
+        return self.rows("from runs")[0]
+
+    @cached_property
+    def spec(self) -> Row:
+        """The resolved spec."""
+        return dict(json.loads(self.run["spec"]))
+
+    @cached_property
+    def clusterings(self) -> list[Row]:
+        """Best first."""
+        return self.rows(CLUSTERINGS)
+
+    @cached_property
+    def variance(self) -> list[Row]:
+        """One row for each component."""
+        return self.rows(VARIANCE)
+
+    @cached_property
+    def subject(self) -> Subject | None:
+        """The clustering in `observations.cluster`, or else the best candidate."""
+        stored = {"method": self.run["cluster_method"], "k": self.run["cluster_k"]}
+        wanted = self._wanted or (stored if stored["k"] else {})
+        for row in self.clusterings:
+            if wanted.items() <= row.items():
+                standing = "recommended" if row["recommended"] else "asked for" if wanted else "best candidate"
+                return Subject(row["method"], row["k"], row, standing)
+        if not self._wanted:
+            return None
+        methods = ", ".join(sorted({row["method"] for row in self.clusterings})) or "none"
+        ks = ", ".join(map(str, sorted({row["k"] for row in self.clusterings}))) or "none"
+        raise QueryError(f"The run has no clustering with {self._wanted}. Its methods: {methods}. Its K: {ks}.")
+
+    @property
+    def members(self) -> str:
+        """SQL for a table with the subject's `id` and `cluster`, which spares `assignments` where it can."""
+        subject = self.subject
+        if subject is None or (subject.method, subject.k) == (self.run["cluster_method"], self.run["cluster_k"]):
+            return "(select id, cluster from observations where included)"
+        return f"(select id, cluster from assignments where {subject.where})"
+
+    def clusters(self, subject: Subject) -> list[Row]:
+        """The size and stability of each cluster."""
+        return self.rows(f"from clusters where {subject.where} order by cluster")
+
+    def marks(self, subject: Subject) -> list[Row]:
+        """The features that most set each cluster apart."""
+        return self.rows(f"from cluster_features where {subject.where} order by cluster, feature_rank")
+
+    def agreements(self, subject: Subject) -> list[Row]:
+        """The labels, from the one that agrees best."""
+        return self.rows(f"from label_agreement where {subject.where} order by ari desc, label")
+
+    @cached_property
+    def columns(self) -> list[Row]:
+        """The input's columns by role and reason: how many, and the first few names."""
+        return self.rows(
+            "select role, reason, count(*) as n, list(feature order by place)[:12] as names "
+            "from (select *, row_number() over () as place from features) group by all order by min(place)"
+        )
+
+    @cached_property
+    def outliers(self) -> list[Row]:
+        """The farthest few, each with the count of all."""
+        return self.rows(
+            "select id, count(*) over () as n from pca_distances, pca_limits where outlier order by greatest("
+            "score_distance / nullif(score_limit, 0), orthogonal_distance / nullif(orthogonal_limit, 0)) desc, id "
+            "limit 8"
+        )
+
+    @property
+    def fill(self) -> Row | None:
+        """The row of `fill_candidates` that made the fills."""
+        chosen = [row for row in self.rows(CANDIDATES) if row["chosen"]]
+        return next((row for row in chosen if row["candidate"] == "blend"), chosen[0] if chosen else None)

@@ -1,0 +1,101 @@
+"""The look that every figure shares, and shorthand for Vega-Lite.
+
+A user's names are only ever values in the data: Vega-Lite reads dots and brackets in a field's name as a path.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+Json = dict[str, Any]
+
+INK, MUTED, FAINT, RULE = "#1c2430", "#5b6675", "#aab3bf", "#e9ecf1"
+ACCENT, WARNING = "#35507a", "#b4432b"
+
+# Okabe and Ito's colours, then Paul Tol's: both sets stay distinct under the common kinds of colour blindness.
+CLUSTER_COLOURS = (
+    *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"),
+    *("#332288", "#999933", "#882255", "#44aa99", "#ddcc77", "#555555"),
+)
+# Labels and methods get other colours, so that none is taken for a cluster.
+OTHER_COLOURS = ("#aa3377", "#33bbee", "#ccbb44", "#225522", "#ee8866", "#222255", "#99ddbb", "#663333")
+SHAPES = ("circle", "triangle-up", "square", "diamond", "cross", "triangle-down", "triangle-left")
+DIVERGING = ("#2166ac", "#92c5de", "#f7f7f7", "#f4a582", "#b2182b")
+SEQUENTIAL = ("#f1f4f9", ACCENT)
+
+CONFIG: Json = {
+    "font": "system-ui, -apple-system, 'Segoe UI', Roboto, Helvetica, Arial, 'Liberation Sans', sans-serif",
+    "background": "white",
+    "padding": 4,
+    "view": {"stroke": None},
+    "mark": {"aria": False},
+    "text": {"color": INK, "fontSize": 11},
+    "title": {"anchor": "start", "color": INK, "fontSize": 14, "subtitleColor": MUTED, "offset": 12},
+    "axis": {
+        **{"domain": False, "ticks": False, "gridColor": RULE, "labelPadding": 6, "labelLimit": 170, "aria": False},
+        **{"labelColor": MUTED, "labelFontSize": 11, "labelAngle": 0},
+        **{"titleColor": MUTED, "titleFontSize": 12, "titleFontWeight": 500, "titlePadding": 8},
+    },
+    "axisQuantitative": {"tickCount": 5},
+    "legend": {
+        **{"orient": "top", "columns": 5, "labelLimit": 95, "symbolOpacity": 1, "offset": 10, "aria": False},
+        **{"labelColor": INK, "labelFontSize": 11, "titleColor": MUTED, "titleFontWeight": 500, "titleLimit": 280},
+        **{"gradientLength": 150, "gradientThickness": 8},
+    },
+}
+
+
+def cluster_colour(cluster: int) -> str:
+    """The colour of a cluster, wherever it is shown."""
+    return CLUSTER_COLOURS[(cluster - 1) % len(CLUSTER_COLOURS)]
+
+
+def text_on(colour: str) -> str:
+    """The colour of text that reads well on a fill."""
+    red, green, blue = bytes.fromhex(colour[1:])
+    return INK if 0.3 * red + 0.59 * green + 0.11 * blue > 140 else "white"
+
+
+def amount(field: str, title: str | None = None, **more: Any) -> Json:
+    """A quantitative channel."""
+    return {"field": field, "type": "quantitative", "title": title, **more}
+
+
+def category(field: str, title: str | None = None, **more: Any) -> Json:
+    """A discrete channel, in the order of the data."""
+    return {"field": field, "type": "nominal", "title": title, "sort": None, **more}
+
+
+def literally(field: str) -> Json:
+    """A channel whose field already holds colours."""
+    return {"field": field, "type": "nominal", "scale": None}
+
+
+def whole_numbers(field: str, title: str, values: Sequence[int]) -> Json:
+    """A position by K or by rank, with ticks at some of the values that occur."""
+    ticks = sorted(set(values))
+    axis = {"values": ticks[:: 1 + (len(ticks) - 1) // 12], "format": "d", "grid": False, "labelOverlap": True}
+    return amount(field, title, axis=axis, scale={"domain": [ticks[0] - 0.5, ticks[-1] + 0.5], "nice": False})
+
+
+def keyed(field: str, names: Sequence[Any], colours: Sequence[str], title: str | None = None, **more: Any) -> Json:
+    """Colour and shape together, so that colour is never the only difference."""
+    shapes = [SHAPES[place % len(SHAPES)] for place in range(len(names))]
+    return {
+        channel: category(field, title, scale={"domain": list(names), "range": list(values)}, **more)
+        for channel, values in (("color", colours), ("shape", shapes))
+    }
+
+
+def tips(**titles: str) -> list[Json]:
+    """A tooltip, from fields to their titles. A format may follow a title, after a bar."""
+    parts = {field: title.partition("|") for field, title in titles.items()}
+    return [
+        amount(field, title, format=style) if style else {"field": field, "type": "nominal", "title": title}
+        for field, (title, _, style) in parts.items()
+    ]
+
+
+def layer(mark: str, look: Json | None = None, *, data: Any = None, where: str | None = None, **channels: Any) -> Json:
+    """Marks of one kind, from their own frame or the figure's, where an expression holds."""
+    spec: Json = {"mark": {"type": mark, **(look or {})}, "encoding": channels}
+    return spec | ({} if data is None else {"data": data}) | ({"transform": [{"filter": where}]} if where else {})
