@@ -84,7 +84,7 @@ def dendrogram(facts: Facts, linkage: str | None = None) -> Figure | None:
 def _tree_layers(lines: pl.DataFrame, along: str, depth: float, margin: float, axes: dict[str, Json]) -> list[Json]:
     """A small tree outside the map, whose places run along one axis."""
     out = "y" if along == "x" else "x"
-    lines = lines.with_columns(-margin - pl.col("low", "high") * (depth / (max(lines["high"], default=0) or 1)))
+    lines = lines.with_columns(pl.col("low", "high") * -depth / (max(lines["high"], default=0) or 1) - margin)
     place, look = {along: axes[along] | {"field": "place"}}, {"color": _TRUNK, "strokeCap": "round"}
     return [
         layer("rule", look, data=lines, **place, **{out: axes[out] | {"field": "low"}, f"{out}2": {"field": "high"}}),

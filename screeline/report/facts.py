@@ -16,6 +16,7 @@ Row = dict[str, Any]
 CLUSTERINGS = "from clusterings order by preference"
 VARIANCE = "from pca_variance order by component"
 GRID = "from completion_grid order by method, rank, fraction"
+CHANGES = "from changes"
 CANDIDATES = "from fill_candidates order by mse, candidate"
 
 

@@ -4,12 +4,13 @@ import textwrap
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from screeline.report.facts import CANDIDATES, GRID, Facts, Row, Subject
-from screeline.report.words import cells, clipped, counted, listed, method_name, number, percent, sentence
+from screeline.report.facts import CANDIDATES, CHANGES, GRID, Facts, Row, Subject
+from screeline.report.words import cells, clipped, counted, listed, method_name, number, percent
 from screeline.store import RunTables
 
 MOST_LINES = 16
 TEXT_COLUMNS = 88  # a screen of 100, less the topics
+_NOTABLE_DRIFT = 0.1  # standard deviations
 
 
 @dataclass(frozen=True)
@@ -204,11 +205,43 @@ def _outliers(facts: Facts, room: _Room) -> str | None:
         return "None."
     total = facts.outliers[0]["n"]
     ids = room.names((row["id"] for row in facts.outliers), total)
-    return f"{counted(total, 'row')} ({percent(total / facts.run['n_rows'])}), farthest first: {ids}."
+    which = "id" if total == 1 else "ids, farthest first:"
+    return f"{counted(total, 'row')} ({percent(total / facts.run['n_rows'])}), with the {which} {ids}."
 
 
 def _changes(facts: Facts, room: _Room) -> str | None:
-    return sentence("")
+    if not (changes := facts.rows(CHANGES)):
+        return "Nothing since the previous run." if facts.run["matched_run_id"] else None
+    found = {(row["topic"], row["item"]): row for row in changes}
+
+    def shift(topic: str, item: str, words: str) -> list[str]:
+        rows = [found[topic, item]] if (topic, item) in found else []
+        return [f"{words} {_value(row['earlier'])} to {_value(row['later'])}" for row in rows]
+
+    moves = [
+        f"{int(row['later']):,} {item.removeprefix('rows ')}"
+        for item in ("rows moved", "rows new", "rows gone")
+        if (row := found.get(("clusters", item))) and int(row["later"])
+    ]
+    keys = [row["item"] for row in changes if row["topic"] == "spec"]
+    drifts = [row for row in changes if row["topic"] == "drift" and abs(row["change"]) >= _NOTABLE_DRIFT]
+    parts = [
+        *shift("clusters", "chosen clustering", "clustering"),
+        *([f"rows in clusters: {', '.join(moves)}"] if moves else []),
+        *shift("input", "rows", "rows"),
+        *shift("input", "features", "features"),
+        *(f"{room.name(row['item'])} drifted {row['change']:+.2f} SD" for row in drifts[:1]),
+        *([f"the spec differs in {listed(map(clipped, keys), room.items)}"] if keys else []),
+        *shift("components", "retained", "components"),
+        *shift("gaps", "all features", "gaps"),
+    ]
+    parts = parts or [f"small differences in {listed(dict.fromkeys(row['topic'] for row in changes))}"]
+    more = ["more in the table changes"] * (len(parts) > room.items)
+    return f"Since the previous run: {'; '.join(parts[: room.items] + more)}."
+
+
+def _value(text: str) -> str:
+    return f"{int(text):,}" if text.isdigit() else text.replace(", ", " with ")
 
 
 _WRITERS: dict[str, _Writer] = {

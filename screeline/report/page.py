@@ -13,7 +13,7 @@ import yaml
 
 from screeline.report import words
 from screeline.report.clusters import MOST_CLUSTERS
-from screeline.report.facts import Facts, Row
+from screeline.report.facts import CHANGES, Facts, Row
 from screeline.report.figure import Figure, Kind
 from screeline.report.figures import SECTIONS
 from screeline.report.findings import findings_of
@@ -46,6 +46,7 @@ def render(tables: RunTables) -> str:
     return _template("report.html").render(
         **_summary(facts),
         sections={title: some for title, some in cards.items() if some},
+        changes=facts.rows(CHANGES),
         notices=facts.rows("from notices"),
         columns=facts.rows(f"select *, count(*) over () as total from features limit {_MOST_LISTED}"),
         most_listed=_MOST_LISTED,
