@@ -111,7 +111,7 @@ def _arrows(loadings: pl.DataFrame, across: _Range, up: _Range) -> pl.DataFrame:
         name, outwards = clipped(feature, 24), 1 if y >= 0 else -1
         half = 3.2 * cells(name) / _NARROW
         level = abs(x / across.span) > 2 * abs(y / up.span)
-        middle = min(max(across.share(x * stretch) + level * half * (0.5 if x > 0 else -0.5), half), 1 - half)
+        middle = min(max(across.share(x * stretch) + level * half * (0.9 if x > 0 else -0.9), half), 1 - half)
         start = up.share(y * stretch) + outwards * line
         steps = (start + outwards * side * step * line / 2 for step in range(40) for side in (1, -1))
         height = next(
@@ -184,7 +184,7 @@ def biplot(facts: Facts, components: Sequence[int] = (1, 2), colour: str | None 
         )
         for component, axis in zip(pair, (across, up), strict=True)
     )
-    look = {"filled": True, "size": 70 if len(points) < 100 else 42 if len(points) < 800 else 20, "opacity": 0.72}
+    look = {"filled": True, "size": 80 if len(points) < 100 else 52 if len(points) < 800 else 24, "opacity": 0.72}
     dots = layer("point", look | {"color": "#6f87ad"}, x=x, y=y, tooltip=tips(id="Id"))
     over, note = [], "Arrows are the strongest loadings, stretched to fit. Point at a row for its id."
     if colour == "cluster" and (subject := facts.subject):

@@ -37,7 +37,7 @@ def against_k(measure: str, facts: Facts) -> Figure | None:
     layers = [
         layer("line", {"strokeWidth": 1.5, "opacity": 0.8}, **place, color=key["color"]),
         layer("point", {"filled": True, "size": 36, "opacity": 1}, **place, **key, tooltip=hover),
-        layer("point", {"size": 260, "stroke": INK, "strokeWidth": 1.5, "opacity": 1}, where="datum.ringed", **place),
+        layer("point", {"size": 260, "stroke": INK, "strokeWidth": 1.5, "opacity": 1}, data=shown.filter("ringed"), **place),
     ]
     own = dict(shown.filter(pl.col("method") == subject.method).select("k", "value").rows())
     if subject.k not in own:

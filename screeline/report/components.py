@@ -10,9 +10,9 @@ from screeline.report.style import ACCENT, FAINT, INK, WARNING, Json, amount, ca
 from screeline.report.words import clipped, counted, listed, percent
 
 _MOST_COMPONENTS, _MOST_LOADINGS, _MOST_OUTLIERS = 30, 15, 500
-_PALE = "#c9d2df"
+_PALE = "#d5dae2"
 _COMPONENT = category("component", "Component", axis={"labelOverlap": True})
-_RETAINED = {"condition": {"test": "datum.retained", "value": ACCENT}, "value": _PALE}
+_RETAINED = {"condition": {"test": "datum.retained", "value": "#5d7fb5"}, "value": _PALE}
 
 
 def _variance_note(facts: Facts) -> str:
@@ -31,14 +31,14 @@ def scree(facts: Facts) -> Figure | None:
         return amount(field, "Variance explained", axis={"format": ".3~%"})
 
     hover = tips(component="Component", pve="Explains|.1%", pve_low="From|.1%", pve_high="To|.1%", chance="Chance|.1%")
-    point = {"color": WARNING, "size": 22}
+    dashed = {"color": WARNING, "strokeDash": [4, 3], "point": {"color": WARNING, "size": 30}}
+    whisker = {"x": _COMPONENT, "y": share("pve_low"), "y2": {"field": "pve_high"}}
     layers = [
         layer("bar", {"width": {"band": 0.75}}, x=_COMPONENT, y=share("pve"), color=_RETAINED, tooltip=hover),
-        layer("rule", {"color": INK, "strokeWidth": 1.5}, x=_COMPONENT, y=share("pve_low"), y2={"field": "pve_high"}),
-        layer("line", {"color": WARNING, "strokeDash": [4, 3], "point": point}, x=_COMPONENT, y=share("chance")),
+        layer("rule", {"color": INK, "strokeWidth": 1.5}, data=shown.drop_nulls("pve_low"), **whisker),
+        layer("line", dashed, data=shown.drop_nulls("chance"), x=_COMPONENT, y=share("chance")),
     ]
-    layers[1]["transform"] = [{"filter": "isValid(datum.pve_low)"}]
-    note = "Dark bars are retained: they pass the dashed line, which parallel analysis finds by chance."
+    note = "Blue bars are retained: they pass the dashed line, which parallel analysis finds by chance."
     note += " Whiskers are 95% intervals." * (not shown["pve_low"].has_nulls()) + _variance_note(facts)
     return Figure("Scree plot", retention_finding(facts), [VARIANCE], shown, layers, 230, note)
 
@@ -60,7 +60,7 @@ def cumulative(facts: Facts) -> Figure | None:
         layers.append(layer("text", {"dy": -12, "fontSize": 10}, **place, text=amount("cumulative_pve", format=".0%")))
     enough = next((row for row in facts.variance if row["cumulative_pve"] >= 0.8), facts.variance[-1])
     reading = f"It takes {counted(enough['component'], 'component')} to explain {percent(enough['cumulative_pve'])}."
-    note = "Dark points are retained." + part_of(len(shown), len(facts.variance), "components")
+    note = "Blue points are retained." + part_of(len(shown), len(facts.variance), "components")
     return Figure("Cumulative variance", reading, [VARIANCE], shown, layers, 230, note)
 
 
@@ -86,7 +86,7 @@ def loadings(facts: Facts, component: int | None = None) -> Figure | None:
     whisker = {"x": x | {"field": "loading_low"}, "x2": {"field": "loading_high"}}
     layers = [
         layer("bar", {"height": {"band": 0.62}}, x=x, y=y, color=colour, tooltip=hover),
-        layer("rule", {"color": INK, "strokeWidth": 1.2}, where="isValid(datum.loading_low)", y=y, **whisker),
+        layer("rule", {"color": INK, "strokeWidth": 1.2}, data=shown.drop_nulls("loading_low"), y=y, **whisker),
     ]
     leading = shown.head(2)
     names, share = listed(map(clipped, leading["feature"])), percent(leading["contribution"].sum() / 100)
@@ -94,7 +94,7 @@ def loadings(facts: Facts, component: int | None = None) -> Figure | None:
     fitted = facts.rows("select count(*) as n from fitted_columns")[0]["n"]
     note = "Whiskers are 95% intervals." * (not shown["loading_low"].has_nulls())
     note += part_of(len(shown), fitted, "features")
-    return Figure("Top loadings", reading, [sql], shown, layers, min(44 * len(shown), 400), note)
+    return Figure("Top loadings", reading, [sql], shown, layers, min(70 * len(shown), 430), note)
 
 
 def outliers(facts: Facts) -> Figure | None:
@@ -124,10 +124,10 @@ def outliers(facts: Facts) -> Figure | None:
     dashed = {"strokeDash": [5, 4], "color": FAINT, "strokeWidth": 1.5}
     layers = [
         layer("rule", dashed, data=limits, y=y | {"field": "orthogonal_limit"}),
-        layer("rule", dashed, data=limits, where="datum.components > 0", x=x | {"field": "score_limit"}),
+        layer("rule", dashed, data=limits.filter(pl.col("components") > 0), x=x | {"field": "score_limit"}),
         layer("circle", {"size": 30, "opacity": 0.6}, x=x, y=y, color=colour, tooltip=hover),
     ]
-    label = {"align": "right", "dx": -7, "limit": 110, "color": WARNING}
+    label = {"dy": -10, "limit": 110, "color": WARNING}
     layers.append(layer("text", label, data=shown.filter("outlier").head(1), x=x, y=y, text={"field": "id"}))
     reading = "No row lies beyond the limits."
     if far := facts.outliers:
@@ -137,7 +137,7 @@ def outliers(facts: Facts) -> Figure | None:
         note += (
             f" Shows a sample of {len(shown):,} of the {rows:,} rows, with up to {_MOST_OUTLIERS} farthest outliers."
         )
-    return Figure("Outliers", reading, [sql, "from pca_limits"], shown, layers, 280, note)
+    return Figure("Distances from the components", reading, [sql, "from pca_limits"], shown, layers, 280, note)
 
 
 SCREE = Kind("scree", scree)

@@ -157,7 +157,7 @@ def heatmap(facts: Facts, linkage: str | None = None) -> Figure | None:
         merges(facts)["features", linkage], dict(zip(features["node"], names["middle"], strict=True))
     )
     hover = tips(name="Row", feature="Feature", value="Value|.2~f")
-    strip = {"y": {"datum": -16, "type": "quantitative"}, "y2": {"datum": -4}, "fill": literally("colour")}
+    strip = {"y": {"datum": -16, "type": "quantitative", "axis": None}, "y2": {"datum": -4}, "fill": literally("colour")}
     side = {"x": "width", "dx": 6, "align": "left", "limit": 130}
     layers = [
         layer("rect", {"x2Offset": 0.5}, **across, y=axes["y"], y2={"field": "y2"}, color=shade, tooltip=hover),

@@ -41,7 +41,8 @@ class Figure:
                 return {key: value if key in ("mark", "encoding") else named(value) for key, value in part.items()}
             return list(map(named, part)) if isinstance(part, list) else part
 
-        return {"data": named(self.data), "height": self.height, "layer": named(list(self.layers))}
+        layers = [part for part in self.layers if not part.get("data", self.data).is_empty()]
+        return {"data": named(self.data), "height": self.height, "layer": named(layers)}
 
 
 @dataclass(frozen=True)

@@ -132,12 +132,13 @@ def grid(facts: Facts) -> Figure | None:
     fill = {"condition": {"test": "datum.worse", "value": "#f8d9c8"}, **shade, "legend": None}
     layers = [
         layer("rect", {"stroke": "white", "strokeWidth": 1.5}, **place, color=fill, tooltip=_CELL_TIPS),
-        layer("rect", {"filled": False, "stroke": INK, "strokeWidth": 1.5}, where="datum.best", **place),
+        layer("rect", {"filled": False, "stroke": INK, "strokeWidth": 1.5}, data=shown.filter("best"), **place),
         layer("text", **place, text={"field": "text"}, tooltip=_CELL_TIPS),
     ]
     note = "Mean squared error on hidden cells. Bluer is better, orange is worse than column means, "
     note += "and * marks a cell in which some fits did not converge." + _grid_note(cells, shown)
-    height, least = 21 * shown["row"].n_unique(), 100 + 36 * shown["hidden"].n_unique()
+    rows = shown["row"].n_unique()
+    height, least = rows * min(max(21, 300 // rows), 42), 100 + 36 * shown["hidden"].n_unique()
     return Figure("The error grid", grid_finding(facts) or "", [GRID], shown, layers, height, note, least)
 
 
@@ -157,10 +158,10 @@ def grid_lines(facts: Facts, fill: str | None = None) -> Figure | None:
     cells = everything.filter(pl.col("method") == fill)
     shown, means = _shown_cells(cells, 50), everything.filter(pl.col("method") == "mean").select(pl.col("mse").mean())
     errors = [*shown["mse"], *means["mse"].drop_nulls()]
-    scale = {"type": "log", "nice": False, "padding": 12} if max(errors) > 12 * min(errors) > 0 else {"zero": False}
+    scale = {"type": "log", "nice": False, "padding": 12} if max(errors) > 12 * min(errors) > 0 else {"zero": False, "padding": 16, "nice": False}
     y = amount("mse", "Mean squared error", scale=scale, axis={"format": "~g"})
     colour = category("hidden", "Share of cells hidden", scale={"scheme": {"name": "viridis", "extent": [0.85, 0]}})
-    colour["legend"] = {"columns": 6, "symbolType": "stroke", "symbolStrokeWidth": 3, "columnPadding": 6}
+    colour["legend"] = {"columns": 4, "symbolType": "stroke", "symbolStrokeWidth": 3, "columnPadding": 6}
     place = {"x": whole_numbers("rank", "Rank (M)", shown["rank"].to_list()), "y": y}
     crossed = {"shape": "M-1,-1L1,1M-1,1L1,-1", "size": 45, "stroke": WARNING, "strokeWidth": 1.5, "opacity": 1}
     baseline = {"x": "width", "align": "right", "dy": -8, "color": MUTED, "text": "column means"}
@@ -169,7 +170,7 @@ def grid_lines(facts: Facts, fill: str | None = None) -> Figure | None:
         layer("text", baseline, data=means.drop_nulls(), y=y),
         layer("line", {"strokeWidth": 1.8}, **place, color=colour),
         layer("circle", {"size": 30, "opacity": 1}, **place, color=colour, tooltip=_CELL_TIPS),
-        layer("point", crossed, where="datum.converged_share < 1", **place, tooltip=_CELL_TIPS),
+        layer("point", crossed, data=shown.filter(pl.col("converged_share") < 1), **place, tooltip=_CELL_TIPS),
     ]
     best = cells.sort("mse", "rank").unique("fraction", keep="first")["rank"].sort()
     ranks = f"{best[0]}" if best[0] == best[-1] else f"{best[0]} to {best[-1]}"

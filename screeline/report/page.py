@@ -1,6 +1,7 @@
 """The report as one HTML file, and the summary that a notebook shows."""
 
 import json
+import math
 from dataclasses import dataclass
 from functools import cache
 from itertools import product
@@ -50,7 +51,7 @@ def render(tables: RunTables) -> str:
         notices=facts.rows("from notices"),
         columns=facts.rows(f"select *, count(*) over () as total from features limit {_MOST_LISTED}"),
         most_listed=_MOST_LISTED,
-        spec=yaml.safe_dump(_abridged(facts.spec), sort_keys=False, allow_unicode=True, default_flow_style=None),
+        spec=_compact_yaml(_abridged(facts.spec)),
         versions=json.loads(facts.run["versions"]),
         payload=json.dumps(payload, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c"),
         libraries=javascript() if views else "",
@@ -109,8 +110,7 @@ def _packed(frame: pl.DataFrame) -> Json:
     for column in frame.drop("run_id", strict=False):
         values = column.to_list()
         if column.dtype.is_float():
-            # The comparison drops NaN and infinity, which JSON lacks.
-            values = [float(f"{value:.5g}") if value is not None and value - value == 0 else None for value in values]
+            values = [float(f"{value:.5g}") if value is not None and math.isfinite(value) else None for value in values]
         if column.dtype == pl.String:
             places = {text: place for place, text in enumerate(dict.fromkeys(values))}
             texts = [_abridged(text) for text in places]
@@ -118,6 +118,15 @@ def _packed(frame: pl.DataFrame) -> Json:
         else:
             columns[column.name] = {"values": values}
     return columns
+
+
+def _compact_yaml(settings: Json) -> str:
+    """One line for each section."""
+    lines = (
+        yaml.safe_dump({key: value}, sort_keys=False, allow_unicode=True, default_flow_style=True, width=math.inf)
+        for key, value in settings.items()
+    )
+    return "\n".join(line.strip()[1:-1] for line in lines)
 
 
 def _abridged(value: Any) -> Any:

@@ -95,7 +95,7 @@ def tips(**titles: str) -> list[Json]:
     ]
 
 
-def layer(mark: str, look: Json | None = None, *, data: Any = None, where: str | None = None, **channels: Any) -> Json:
-    """Marks of one kind, from their own frame or the figure's, where an expression holds."""
+def layer(mark: str, look: Json | None = None, *, data: Any = None, **channels: Any) -> Json:
+    """Marks of one kind, from their own frame or the figure's."""
     spec: Json = {"mark": {"type": mark, **(look or {})}, "encoding": channels}
-    return spec | ({} if data is None else {"data": data}) | ({"transform": [{"filter": where}]} if where else {})
+    return spec | ({} if data is None else {"data": data})
