@@ -5,8 +5,9 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from screeline.core.arrays import Floats, Indices
+from screeline.core.arrays import Floats
 from screeline.core.completion.factors import Factors
 from screeline.core.completion.mixtures import Mixtures
 from screeline.core.completion.model import Member, Model, Predictor
@@ -86,7 +87,7 @@ def stored_model(table: Callable[[str], pl.DataFrame]) -> tuple[Model, Bounds]:
     )
 
 
-def _entries(model: Model) -> Iterator[tuple[str, str, Indices, Floats]]:
+def _entries(model: Model) -> Iterator[tuple[str, str, NDArray[np.int32], Floats]]:
     """Each parameter of each member, with the keys of its numbers (3 × numbers, from 1; 0 where a key is unused)."""
     for order, member in enumerate(model.members):
         fit = member.predictor

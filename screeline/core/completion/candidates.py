@@ -20,6 +20,7 @@ View = Literal["standard", "warped", "centred", "given"]
 
 ENSEMBLE = Training(iterations=5, prior_rows=0.25, global_share=0.2, pooled_share=0.4, freedom=5.0, scattered=False)
 _RIDGES = (200, 12, 3, 0.8, 0.2, 0.04, 0.004, 0.0002)  # prior rows for each column
+_RANKS = (*range(1, 13), 15, 19, 24, 30, 40, 50)
 _KRIGING_RIDGES = (4.0, 1.2, 0.4, 0.12)
 
 
@@ -137,16 +138,15 @@ def _low_rank(method: str, table: Floats, center: Floats, scale: Floats, request
     if method == "soft" and request.penalty is None:
         unit = np.maximum(np.abs(center), scale).max()
         top = unit * np.sqrt(leading_axes(np.nan_to_num(table * (scale / unit) + center / unit), 1)[0][0])
-        settings = [Setting(request.rank or most, float(top / 2**step)) for step in range(1, 25)]
+        rank = request.rank or min(most, _RANKS[-1])
+        settings = [Setting(rank, float(top / 1.6**step)) for step in range(1, 36)]
     elif method == "soft" or request.rank:
         settings = [Setting(request.rank or most, request.penalty)]
     else:
-        ranks = [*range(1, 12), 12, 15, 19, 24, 30, 40, 50]
-        settings = [Setting(rank, request.penalty) for rank in ranks if rank <= most]
-    # A search needs less precision than a result does, but where `hard` stops is part of what it is.
-    max_iter, tol = (
-        (request.max_iter, request.tol) if method == "hard" else (request.max_iter or 200, request.tol or 1e-6)
-    )
+        settings = [Setting(rank, request.penalty) for rank in _RANKS if rank <= most]
+    max_iter, tol = request.max_iter, request.tol
+    if method != "hard":  # a search needs less precision than a result, but where hard stops is part of what it is
+        max_iter, tol = max_iter or 200, tol or (1e-6 if table.size < 100_000 else 1e-4)
 
     def fit(job: Job, settings: Sequence[Setting]) -> Iterator[Predictor]:
         for setting in settings:

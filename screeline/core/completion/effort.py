@@ -43,14 +43,15 @@ def plan(x: Floats) -> Effort:
     hidden = gaps + _FOLD_SHARE / 2 * (p - gaps)
     visit = 40 + 2 * p + 0.06 * p**2 + float(np.mean(hidden * hidden * (3 + hidden / 5)))  # of a component to a row
 
-    affordable = int(3 * budget / (_GAUSSIAN_PASSES * visit))
+    affordable = int((3 if needed else 7) * budget / (_GAUSSIAN_PASSES * visit))
     short = p >= 2 * n and p > 40
     gaussian = p <= _WIDEST_GAUSSIAN and affordable >= min(n, 3 * p) and not short
     stored, visited = (6e5 if needed else 4e4) / p**2, (6e8 + 200.0 * n * p) / (visit * max(np.count_nonzero(gaps), 1))
     components = int(min(stored, visited))
-    sizes = (8, 20, 50) if needed and n >= 2500 and p <= 12 and components >= 100 else (3, 8, 20)
+    roomy = n >= 2500 and p <= 12 and components >= 100
+    sizes = (8,) if not needed else (8, 20, 50) if roomy else (3, 8, 20)
     sweep = _PASSES_A_COMPONENT * sum(sizes) * visit  # to fit one mixture of each size, for each row
-    mixture_rows = min(n, 10_000, int(budget / (4 * sweep)))
+    mixture_rows = min(n, 10_000, int(budget / ((4 if needed else 8) * sweep)))
     if not gaussian or p > _WIDEST_MIXTURE or mixture_rows < min(n, max(100, 5 * p)) or n < 12:
         mixture_rows = 0
     sweeps = budget / (sweep * mixture_rows) if mixture_rows else budget / (_GAUSSIAN_PASSES * visit * n)
@@ -65,12 +66,12 @@ def plan(x: Floats) -> Effort:
     rank = np.sqrt((2 if kriging or not needed else 12) * budget / iterations / (2.0 * rows * p + 800 * p))
     return Effort(
         rows=rows,
-        folds=int(np.clip(min(np.ceil(700 / (_FOLD_SHARE * cells)), sweeps / 4), 1, 4 if needed else 1)),
+        folds=int(np.clip(min(np.ceil(500 / (_FOLD_SHARE * cells)), sweeps / 4), 1, 4 if needed else 1)),
         fraction=min(_FOLD_SHARE, max(30_000, 4 * p) / cells),
         gaussian=gaussian,
         mixture_sizes=sizes,
         mixture_rows=mixture_rows,
-        members=int(np.clip(2 * sweeps, 4, min(32, 6 + 3 * p))),
+        members=int(np.clip(2 * sweeps, 4, min(32 if needed else 4, 6 + 3 * p))),
         components=components,
         factors=needed and p >= 20 and (n < 15 * p or density < 0.6 or not mixture_rows),
         factor_rank=max(2, int(min(rank, 2.5 * np.sqrt(p), 40 if needed else 6e4 / p))),

@@ -17,10 +17,11 @@ from screeline.core.completion.stacking import belief_in_structure, calibrate, c
 from screeline.core.completion.trials import Folds, Trial
 from screeline.core.completion.warp import Warp, fit_warp
 from screeline.core.parallel import one_blas_thread, share
-from screeline.core.scaling import center_and_scale
+from screeline.core.scaling import moments
 from screeline.core.seeds import generator, sample
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 _LEAST_WEIGHT = 0.02
 _COMPONENTS_IN_A_JOB = 64
@@ -60,7 +61,8 @@ def learn(x: Floats, request: Request, seed: int, groups: Indices | None = None)
     """Fit the model of x (n × p), in which every column has an observed cell. Nothing is checked."""
     effort = plan(x)
     rows = _sample_rows(x, max(effort.rows, (request.rank or 0) + 2), generator(seed, "fill rows"))
-    center, scale = center_and_scale(rows, "standard")
+    center, scale = moments(rows)
+    scale = np.where(scale > 0, scale, np.maximum(np.abs(center), scale.max()) + (not scale.any()))
     table = (rows - center) / scale
     candidates = line_up(table, center, scale, request, effort)
     warp = fit_warp(table, 0.1 if effort.gaussian else 1.0) if candidates[0].eligible and effort.warp else None
@@ -85,8 +87,9 @@ def learn(x: Floats, request: Request, seed: int, groups: Indices | None = None)
     settings, low_rank = {t.candidate.name: t.setting for t in trials}, None
     if request.method in LOW_RANK_METHODS:
         whole, setting = x if np.isnan(x).any() else rows, settings[request.method]
-        if request.method == "soft" and request.penalty is None:  # singular values grow with the root of the rows
-            setting = replace(setting, penalty=(setting.penalty or 0) * float(np.sqrt(len(whole) / len(rows))))
+        if request.method == "soft" and request.penalty is None:  # it must keep pace with the singular values of noise
+            growth = np.sqrt(whole.shape).sum() / np.sqrt(rows.shape).sum()
+            setting = replace(setting, penalty=(setting.penalty or 0) * float(growth))
         low_rank = fit_low_rank(whole, request.method, setting.rank, setting.penalty, request.max_iter, request.tol)
         settings[request.method] = Setting(request.rank or len(low_rank.shrinkage), low_rank.penalty)
     shares = {t.candidate.name: float(w.mean()) for t, w in zip(kept, weights, strict=True)}
@@ -95,7 +98,8 @@ def learn(x: Floats, request: Request, seed: int, groups: Indices | None = None)
         members.append(Member(request.method, from_low_rank(low_rank, center, scale), False))
 
     def in_units(values: Floats) -> Floats:
-        return values * scale[folds.columns] + center[folds.columns]
+        unscaled: Floats = values * scale[folds.columns] + center[folds.columns]
+        return unscaled
 
     used = warp if any(member.warped for member in members) else None
     model = Model(center, scale, used, tuple(members), weights, error_weights, calibration)
@@ -148,9 +152,9 @@ def _weigh(trials: list[Trial], folds: Folds, effort: Effort, table: Floats) -> 
     chosen = [t for t in eligible if t.candidate.name in worthy]
     errors, weights = weigh(chosen)
     weights = column_weights(errors, folds.columns, weights, width)
-    return (
-        (chosen, weights) if chosen[0] is trials[0] else ([trials[0], *chosen], np.vstack([np.zeros(width), weights]))
-    )
+    if chosen[0] is trials[0]:
+        return chosen, weights
+    return [trials[0], *chosen], np.vstack([np.zeros(width), weights])
 
 
 def _refit(

@@ -83,8 +83,9 @@ class Mixtures:
 def joined(parts: Sequence[Mixtures]) -> Mixtures:
     """All the mixtures of several sets."""
     sizes = np.concatenate([[0], *(np.diff(part.starts) for part in parts)])
-    stacks = {name: np.concatenate([getattr(p, name) for p in parts]) for name in ("weights", "means", "covariances")}
-    return replace(parts[0], starts=np.cumsum(sizes), **stacks)
+    stacks = zip(*((part.weights, part.means, part.covariances) for part in parts), strict=True)
+    weights, means, covariances = map(np.concatenate, stacks)
+    return Mixtures(np.cumsum(sizes), weights, means, covariances, parts[0].freedom)
 
 
 def fit_gaussians(x: Floats, ridges: Iterable[float], iterations: int) -> Iterator[Mixtures]:

@@ -13,7 +13,7 @@ from screeline.core.arrays import Floats, Indices, Redraw
 from screeline.core.completion.conditioning import draw_from_components
 from screeline.core.completion.factors import Factors, fit_factors, row_blocks
 from screeline.core.completion.learn import Learned
-from screeline.core.completion.mixtures import Mixtures, Training, fit_mixtures
+from screeline.core.completion.mixtures import Mixtures, Training, fit_gaussians, fit_mixtures
 from screeline.core.parallel import one_blas_thread, share
 from screeline.core.seeds import generator, sample
 
@@ -73,9 +73,10 @@ def predictive_draws(x: Floats, learned: Learned, seed: int) -> Redraw:
     """The redraws of the table that was learned from."""
     base, table, center, scale = learned.base, learned.table, learned.model.center, learned.model.scale
     n, p = table.shape
-    if isinstance(base, Mixtures) and (n >= 5 * p or p <= 10):
+    sparse = learned.effort.factors and np.isnan(table).mean() > 0.4
+    if isinstance(base, Mixtures) and (n >= 5 * p or p <= 10) and not sparse:
         rows = table[sample(generator(seed, "redraw rows"), n, min(_MOST_ROWS, learned.effort.mixture_rows))]
-        mixture = _likeliest_mixture(rows, base, seed)
+        mixture = _likeliest_mixture(rows, _unshrunk_gaussian(table), seed)
 
         def thresholds(rows: slice) -> NDArray[np.float32]:
             if len(mixture.weights) == 1:
@@ -86,7 +87,7 @@ def predictive_draws(x: Floats, learned: Learned, seed: int) -> Redraw:
         stacked = np.concatenate(share(thresholds, row_blocks(x)))
         return MixtureDraws(x, center, scale, mixture.means, mixture.precisions, stacked)
 
-    if not isinstance(base, Factors):  # too few rows for a full covariance
+    if not isinstance(base, Factors):  # too few rows or cells for a full covariance
         base = fit_factors(table, learned.effort.factor_rank, learned.effort.factor_iterations)
     model = Factors(base.center * scale + center, base.loadings * scale[:, None], base.noise * scale)
 
@@ -95,6 +96,14 @@ def predictive_draws(x: Floats, learned: Learned, seed: int) -> Redraw:
         return scores, roots.astype(np.float32)
 
     return FactorDraws(x, model, *map(np.concatenate, zip(*share(posterior, row_blocks(x)), strict=True)))
+
+
+def _unshrunk_gaussian(table: Floats) -> Mixtures:
+    """A ridge that predicts well would deflate real correlations. This one acts only if they might all be chance."""
+    (n, p), observed, zeroed = table.shape, (~np.isnan(table)).astype(float), np.nan_to_num(table)
+    signal = np.triu((zeroed.T @ zeroed) ** 2 / (observed.T @ observed).clip(1), 1).sum()
+    chance = min(0.99, p * (p - 1) / 2 / (signal + 1e-9)) ** 2
+    return next(fit_gaussians(table, [n * chance / (1 - chance) + 0.002 * p], 20))
 
 
 def _likeliest_mixture(table: Floats, gaussian: Mixtures, seed: int) -> Mixtures:

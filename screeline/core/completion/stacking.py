@@ -9,8 +9,9 @@ _TABLE_PRIOR = 8.0
 _COLUMN_PRIOR = 30.0
 _CELLS_FOR_OWN_WEIGHTS = 20
 _WIDEST_FOR_CORRELATIONS = 100
-_CALIBRATION_PRIOR_CELLS = 25
-_COVERAGE, _NORMAL_QUANTILE = 0.95, 1.959964
+_CALIBRATION_PRIOR_CELLS = 40
+_OPTIMISM_CELLS = 20  # the blend was chosen on these same cells, which flatters it by about this many
+_COVERAGE, _NORMAL_QUANTILE = 0.953, 1.959964
 
 
 def table_weights(errors: Floats, prior: Floats) -> Floats:
@@ -83,5 +84,5 @@ def calibrate(errors: Floats, variances: Floats, columns: Indices, width: int) -
     relative = totals / (np.bincount(columns, minlength=width) + _CALIBRATION_PRIOR_CELLS) / capped.mean()
     quantile = np.sqrt(np.quantile(ratios / relative[columns], _COVERAGE, method="weibull")) / _NORMAL_QUANTILE
     trust = len(errors) / (len(errors) + 5)  # a handful of cells says less than the model itself
-    multiples: Floats = np.sqrt(relative) * max(quantile, 1e-6) ** trust
+    multiples: Floats = np.sqrt(relative * (1 + _OPTIMISM_CELLS / len(errors))) * max(quantile, 1e-6) ** trust
     return multiples
