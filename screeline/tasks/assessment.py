@@ -22,14 +22,11 @@ from screeline.schemas.spec import Spec
 from screeline.schemas.tables.assessment import Clusterings, Clusters, MethodAgreement, RowStability
 from screeline.schemas.tables.base import Content, Table
 from screeline.tasks.components import Components, fitted_space
-from screeline.tasks.description import cluster_keys, describe
+from screeline.tasks.description import cluster_keys
 from screeline.tasks.matrix import Clustering, Filled
 from screeline.tasks.panel import Panel, draw_panel, views_of
 from screeline.tasks.reasons import Finding, reason
 from screeline.tasks.stage import Outcome, stage
-from screeline.tasks.trimming import trim
-
-__all__ = ["assess", "describe", "trim"]
 
 
 @dataclass(frozen=True)

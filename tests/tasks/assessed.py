@@ -8,9 +8,10 @@ from screeline.core.scaling import center_and_scale
 from screeline.core.tree import cuts
 from screeline.schemas.spec import Spec
 from screeline.schemas.tables.base import parts_of
-from screeline.tasks.assessment import assess, trim
+from screeline.tasks.assessment import assess
 from screeline.tasks.components import fit_pca
 from screeline.tasks.matrix import Clustering, Encoding, Filled, Matrix
+from screeline.tasks.trimming import trim
 
 
 def filled_of(x, scale="standard", logged=()):

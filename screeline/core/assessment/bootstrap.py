@@ -11,7 +11,7 @@ import numpy as np
 
 from screeline.core.arrays import Floats, Indices
 from screeline.core.assessment.decomposition import Decomposition, Source
-from screeline.core.parallel import one_blas_thread, spread
+from screeline.core.parallel import blocks, one_blas_thread, spread
 from screeline.core.principal import pca
 from screeline.core.seeds import generator
 
@@ -20,7 +20,8 @@ _SAMPLE_CELLS = 500_000
 _LEAST_ROWS = 2_000
 _EXACT_COLUMNS = 100
 _SUMMARY_COMPONENTS = 40
-_REFITS_A_JOB = 25
+_REFITS_A_JOB, _REFITS_A_DRAW = 25, 10
+_MOST_MISSING_INFORMATION = 0.7
 _Z_95 = 1.96
 # Resampling doubles the noise that drives tied variances apart, so it shows only √2 − 1 of their bias.
 _TIED_BIAS = 1 / (np.sqrt(2) - 1)
@@ -37,6 +38,40 @@ class Intervals:
     approximate: bool
 
 
+@dataclass(frozen=True)
+class _Summary:
+    """What a refit needs from each of G groups of rows, in r coordinates."""
+
+    counts: Floats
+    sums: Floats  # G × r
+    products: Floats  # G × r × r
+    squares: Floats  # of the columns: the standardised ones as each component weighs them, then the others' total
+
+
+@dataclass(frozen=True)
+class _Plan:
+    """The rows to resample, and the coordinates to refit in: the columns, or a basis of leading components."""
+
+    center: Floats
+    loadings: Floats
+    standardised: Indices
+    basis: Floats | None
+
+    def summarise(self, rows: Floats) -> _Summary:
+        x, groups = rows - self.center, min(len(rows), _GROUPS)
+
+        def dealt(values: Floats) -> Floats:
+            padded = np.pad(values, ((0, -len(x) % groups), (0, 0)))
+            return padded.reshape(-1, groups, values.shape[1]).transpose(1, 0, 2)
+
+        weights = np.zeros((len(self.center), self.loadings.shape[1] + 1))
+        weights[:, -1] = 1
+        weights[self.standardised] = np.pad(self.loadings[self.standardised] ** 2, ((0, 0), (0, 1)))
+        hands = dealt(x if self.basis is None else x @ self.basis)
+        counts = dealt(np.ones((len(x), 1))).sum(axis=(1, 2))
+        return _Summary(counts, hands.sum(axis=1), hands.transpose(0, 2, 1) @ hands, dealt(x**2 @ weights).sum(axis=1))
+
+
 @one_blas_thread()
 def bootstrap(source: Source, fit: Decomposition, standardised: Indices, refits: int, seed: int) -> Intervals:
     """Resample the rows, redrawing fills and standardising the `standardised` columns anew."""
@@ -45,85 +80,59 @@ def bootstrap(source: Source, fit: Decomposition, standardised: Indices, refits:
     basis = None
     if p > _EXACT_COLUMNS:
         leading = pca(source.values[rows], max(_SUMMARY_COMPONENTS, kept)).loadings
-        basis = np.linalg.qr(np.hstack([fit.loadings, leading]))[0][:, : max(leading.shape[1], kept)]
-    reference = fit.loadings if basis is None else basis.T @ fit.loadings
-    # Without gaps every job would summarise the same rows.
-    summary = _summarise(source.values[rows] - fit.center, basis) if source.redraw is None else None
-    job = partial(_refit, summary or (source, rows, fit.center, basis), reference, standardised, seed)
-    results = spread(job, [(start, min(_REFITS_A_JOB, refits - start)) for start in range(0, refits, _REFITS_A_JOB)])
-    shifts, turns, cosines = (np.concatenate(part) for part in zip(*results, strict=True))
+        same = source.redraw is None and len(rows) == n
+        basis = leading if same else np.linalg.qr(np.hstack([fit.loadings, leading]))[0][:, : leading.shape[1] + kept]
+    plan = _Plan(fit.center, fit.loadings, standardised, basis)
+    data = (source, rows) if source.redraw else plan.summarise(source.values[rows])
+    jobs = blocks(refits, _REFITS_A_DRAW if source.redraw else _REFITS_A_JOB)
+    results = spread(partial(_refit, plan, data, seed), jobs)
+    unweighted, shifts, turns, cosines = (np.concatenate(part) for part in zip(*results, strict=True))
 
+    # Draws from one fitted model vary by a share γ of the sampling variance; that the model is itself uncertain makes
+    # the whole variance 1 / (1 − γ) of it.
+    sampling = shifts.var(axis=0, ddof=1)
+    missing = unweighted.var(axis=0) / np.maximum(sampling, 1e-24) if source.redraw else np.zeros(kept)
     shrink = np.sqrt(len(rows) / n)
-    reach, bias = _Z_95 * shrink * shifts.std(axis=0, ddof=1), _TIED_BIAS * shrink * shifts.mean(axis=0)
+    width = _Z_95 * shrink / np.sqrt(1 - np.minimum(missing, _MOST_MISSING_INFORMATION))
+    reach, bias = width * np.sqrt(sampling), _TIED_BIAS * shrink * shifts.mean(axis=0)
+    # A bias that is small beside the reach is mostly the noise of the refits.
     low, high = fit.pve - reach - np.maximum(bias - reach / 4, 0), fit.pve + reach + np.maximum(-bias - reach / 4, 0)
     if basis is None:
         squares = (turns**2).mean(axis=0)
     else:
-        squares = np.column_stack([((basis @ (t @ t.T / refits)) * basis).sum(axis=1) for t in turns.T])
-    stability = 1 - shrink**2 * (1 - cosines.mean(axis=0))
+        squares = np.column_stack([np.einsum("ij,ij->i", basis @ (t @ t.T / refits), basis) for t in turns.T])
     return Intervals(
         np.clip(low, 0, 1),
         np.clip(high, 0, 1),
-        _Z_95 * shrink * np.sqrt(np.maximum(squares, 0)),
-        np.clip(stability, 0, 1),
-        len(rows) < n or (basis is not None and basis.shape[1] < min(n - 1, p)),
-    )
-
-
-@dataclass(frozen=True)
-class _Summary:
-    """What a refit needs from each of G groups of rows, in r coordinates."""
-
-    counts: Floats
-    sums: Floats  # G × r
-    products: Floats  # G × r × r
-    outside: Floats | None  # the sum of squares outside the coordinates, where they are not the columns themselves
-
-
-def _summarise(x: Floats, basis: Floats | None) -> _Summary:
-    coordinates = x if basis is None else x @ basis
-    groups = min(len(x), _GROUPS)
-
-    def dealt(values: Floats) -> Floats:
-        padded = np.pad(values, ((0, -len(x) % groups), (0, 0)))
-        return padded.reshape(-1, groups, values.shape[1]).transpose(1, 0, 2)
-
-    hands = dealt(coordinates)
-    outside = np.einsum("ij,ij->i", x, x) - np.einsum("ij,ij->i", coordinates, coordinates)
-    return _Summary(
-        dealt(np.ones((len(x), 1))).sum(axis=(1, 2)),
-        hands.sum(axis=1),
-        hands.transpose(0, 2, 1) @ hands,
-        None if basis is None else dealt(outside[:, None]).sum(axis=(1, 2)),
+        width * np.sqrt(np.maximum(squares, 0)),
+        np.clip(1 - shrink**2 * (1 - cosines.mean(axis=0)), 0, 1),
+        len(rows) < n or basis is not None,
     )
 
 
 def _refit(
-    data: _Summary | tuple[Source, Indices, Floats, Floats | None],
-    reference: Floats,
-    standardised: Indices,
-    seed: int,
-    job: tuple[int, int],
-) -> tuple[Floats, Floats, Floats]:
-    """For each refit: the change in PVE, the change in the aligned loadings, and their cosines with the reference."""
-    rng, kept = generator(seed, "bootstrap", job[0]), reference.shape[1]
-    if not isinstance(data, _Summary):
-        source, rows, center, basis = data
-        data = _summarise(source.draw(rng, rows) - center, basis)
-    groups = len(data.counts)
-    weights = np.vstack([np.ones(groups), rng.multinomial(groups, np.full(groups, 1 / groups), job[1])])
-    weights /= (weights @ data.counts)[:, None]
-    means = weights @ data.sums
-    covariances = np.tensordot(weights, data.products, 1) - means[:, :, None] * means[:, None, :]
-    if data.outside is None:
+    plan: _Plan, data: _Summary | tuple[Source, Indices], seed: int, job: slice
+) -> tuple[Floats, Floats, Floats, Floats]:
+    """The PVE of the rows as they are; and how each refit changes it, changes the aligned loadings, and their cosine."""
+    rng, standardised = generator(seed, "bootstrap", job.start), plan.standardised
+    summary = data if isinstance(data, _Summary) else plan.summarise(data[0].draw(rng, data[1]))
+    groups, kept = len(summary.counts), plan.loadings.shape[1]
+    weights = np.vstack([np.ones(groups), rng.multinomial(groups, np.full(groups, 1 / groups), job.stop - job.start)])
+    weights /= (weights @ summary.counts)[:, None]
+    means = weights @ summary.sums
+    covariances = np.tensordot(weights, summary.products, 1) - means[:, :, None] * means[:, None, :]
+    if plan.basis is None:
         unit, variances = np.ones_like(means), np.einsum("bii->bi", covariances)[:, standardised]
         unit[:, standardised] = np.sqrt(np.where(variances > 1e-12, variances, 1))
         covariances /= unit[:, :, None] * unit[:, None, :]
-    totals = np.einsum("bii->b", covariances) + (0 if data.outside is None else weights @ data.outside)
+        reference, totals = plan.loadings, np.einsum("bii->b", covariances)[:, None]
+    else:  # to first order, standardising divides a component's variance by that of its columns
+        squares = weights @ summary.squares
+        reference = plan.basis.T @ plan.loadings
+        totals = (len(standardised) + squares[:, -1:]) * (1 + squares[:, :-1] - squares[0, :-1])
     variances, vectors = np.linalg.eigh(covariances)
-    pve = variances[:, ::-1][:, :kept] / np.where(totals > 0, totals, 1)[:, None]
+    pve = variances[:, ::-1][:, :kept] / np.where(totals > 0, totals, np.inf)
     matches = np.abs(reference.T @ vectors).argmax(axis=2)
     aligned = np.take_along_axis(vectors, matches[:, None, :], axis=2)
     aligned *= np.where((aligned * reference).sum(axis=1, keepdims=True) < 0, -1, 1)
-    # The first fit has equal weights: it is the sample's own, which the others vary about.
-    return pve[1:] - pve[0], aligned[1:] - aligned[0], np.abs((aligned[1:] * aligned[0]).sum(axis=1))
+    return pve[:1], pve[1:] - pve[0], aligned[1:] - aligned[0], np.abs((aligned[1:] * aligned[0]).sum(axis=1))
