@@ -7,7 +7,7 @@ import polars as pl
 from screeline.report.facts import CLUSTERINGS, Facts
 from screeline.report.figure import Figure, Kind
 from screeline.report.style import ACCENT, INK, OTHER_COLOURS, amount, keyed, layer, tips, whole_numbers
-from screeline.report.words import method_name, percent, sentence
+from screeline.report.words import method_name, number, percent, sentence
 
 _METHOD_COLOURS = {"kmeans": INK} | dict(
     zip(("ward", "complete", "average", "single", "centroid"), (*OTHER_COLOURS[:3], *OTHER_COLOURS[4:6]), strict=True)
@@ -26,7 +26,9 @@ def against_k(measure: str, facts: Facts) -> Figure | None:
         return None
     title, axis, note = _MEASURES[measure]
     is_subject = (pl.col("method") == subject.method) & (pl.col("k") == subject.k)
-    shown = found.select("method", "k", "reason", value=measure, ringed=is_subject).sort("method", "k")
+    shown = found.select("method", "k", "reason", value=measure, ringed=is_subject).sort(
+        pl.col("method") == subject.method, "method", "k"
+    )
     methods = sorted(set(shown["method"]), key=lambda method: (method != "kmeans", method != "ward", method))
     key = keyed("method", methods, [_METHOD_COLOURS.get(method, OTHER_COLOURS[3]) for method in methods])
     place = {
@@ -37,7 +39,12 @@ def against_k(measure: str, facts: Facts) -> Figure | None:
     layers = [
         layer("line", {"strokeWidth": 1.5, "opacity": 0.8}, **place, color=key["color"]),
         layer("point", {"filled": True, "size": 36, "opacity": 1}, **place, **key, tooltip=hover),
-        layer("point", {"size": 260, "stroke": INK, "strokeWidth": 1.5, "opacity": 1}, data=shown.filter("ringed"), **place),
+        layer(
+            "point",
+            {"size": 260, "stroke": INK, "strokeWidth": 1.5, "opacity": 1},
+            data=shown.filter("ringed"),
+            **place,
+        ),
     ]
     own = dict(shown.filter(pl.col("method") == subject.method).select("k", "value").rows())
     if subject.k not in own:
@@ -48,7 +55,7 @@ def against_k(measure: str, facts: Facts) -> Figure | None:
         saved = percent(max(0, 1 - own[subject.k + 1] / own[subject.k]))
         reading = f"One more cluster than K = {subject.k} saves {saved} for {method_name(subject.method)}."
     else:
-        reading = f"{sentence(subject.name)} leaves {own[subject.k]:,.6g}."
+        reading = f"{sentence(subject.name)} leaves {number(own[subject.k])}."
     note += f" Ringed: {subject.standing}."
     note += " Some values come from a sample or summary of the rows." * found["approximate"].any()
     return Figure(title, reading, [CLUSTERINGS], shown, layers, 220, note)
@@ -57,7 +64,8 @@ def against_k(measure: str, facts: Facts) -> Figure | None:
 def starts(facts: Facts) -> Figure | None:
     """How far above the best each start of K-means ended."""
     sql = (
-        "select k, round(coalesce(wcss / nullif(best, 0) - 1, 0), 3) as excess, count(*) as starts, max(n_rows) as n_rows\n"
+        "select k, round(coalesce(wcss / nullif(best, 0) - 1, 0), 3) as excess,\n"
+        "  count(*) as starts, max(n_rows) as n_rows\n"
         "from (select *, min(wcss) over (partition by k) as best from kmeans_starts)\ngroup by all order by all"
     )
     if (spots := facts.frame(sql)).is_empty():

@@ -17,7 +17,7 @@ from screeline.report.style import (
     text_on,
     tips,
 )
-from screeline.report.words import clipped, number
+from screeline.report.words import named, number
 from screeline.store import literal
 
 MOST_CLUSTERS = 20
@@ -45,7 +45,9 @@ def _by_cluster(shade: Json, dark: str, hover: list[Json], subject: Subject) -> 
 def _size(cells: pl.DataFrame, subject: Subject) -> tuple[int, int]:
     """The height of such a table, and its least width."""
     rows = cells["name"].n_unique()
-    return rows * (36 if rows < 7 else 24), 110 + 44 * min(subject.k, MOST_CLUSTERS)
+    return rows * (36 if rows < 7 else 24), 130 + max(30, 8 + 7 * max(map(len, cells["text"]))) * min(
+        subject.k, MOST_CLUSTERS
+    )
 
 
 def profiles(facts: Facts) -> Figure | None:
@@ -56,21 +58,22 @@ def profiles(facts: Facts) -> Figure | None:
         "with own as (\n  select feature, cluster, mean, effect,\n"
         "    row_number() over (partition by cluster order by abs(effect) desc, feature) as place\n"
         f"  from cluster_profiles where {subject.where} and cluster <= {MOST_CLUSTERS}),\n"
-        "top as (\n  select feature, first(cluster order by effect desc, cluster) as peak, max(effect) as height from own\n"
-        f"  group by all order by min(place), max(abs(effect)) desc, feature limit {_MOST_FEATURES})\n"
+        "top as (\n  select feature, first(cluster order by effect desc, cluster) as peak, max(effect) as height\n"
+        f"  from own group by all order by min(place), max(abs(effect)) desc, feature limit {_MOST_FEATURES})\n"
         "select feature as name, cluster, mean, effect, (select max(place) from own) as features\n"
         "from own join top using (feature) order by peak, height desc, feature, cluster"
     )
     if (cells := facts.frame(sql)).is_empty():
         return None
-    cells = cells.with_columns(text=pl.Series([number(mean) for mean in cells["mean"]]))
+    spreads = cells.select("mean", spread=(pl.col("mean").max() - pl.col("mean").min()).over("name"))
+    cells = cells.with_columns(text=pl.Series([number(mean, spread / 3) for mean, spread in spreads.rows()]))
     scale = {"domain": [-2, -1, 0, 1, 2], "range": DIVERGING, "clamp": True, "interpolate": "lab"}
     shade = amount("effect", "Standard deviations from the mean", scale=scale, legend={"orient": "bottom"})
     hover = tips(name="Feature", cluster="Cluster", text="Mean", effect="Effect (SD)|+.2f")
     layers = _by_cluster(shade, "abs(datum.effect) > 1.55", hover, subject)
     top = max(cells.to_dicts(), key=lambda cell: abs(cell["effect"]))
     reading = (
-        f"The sharpest contrast is {clipped(top['name'])} in cluster {top['cluster']}: "
+        f"The sharpest contrast is {named(top['name'])} in cluster {top['cluster']}: "
         f"{abs(top['effect']):.1f} standard deviations {'above' if top['effect'] > 0 else 'below'} the mean."
     )
     note = f"Means in the units of the input, for {subject.name} ({subject.standing})."
@@ -106,7 +109,7 @@ def crosstab(facts: Facts, label: str | None = None) -> Figure | None:
     layers = _by_cluster(shade, "datum.share > 0.6", hover, subject)
     ari = agreements[label]["ari"]
     verdict = "match" if ari >= 0.9 else "largely follow" if ari >= 0.6 else "partly follow" if ari >= 0.15 else None
-    reading = f"The clusters {verdict or 'have little to do with'} {clipped(label)} (ARI {round(ari, 2) + 0.0:.2f})."
+    reading = f"The clusters {verdict or 'have little to do with'} {named(label)} (ARI {round(ari, 2) + 0.0:.2f})."
     note = f"Counts of rows, for {subject.name} ({subject.standing}). Labels take no part in the fit."
     note += part_of(len(shown), len(values), "values") + part_of(MOST_CLUSTERS, subject.k, "clusters")
     height, least = _size(cells, subject)

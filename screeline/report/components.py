@@ -7,7 +7,7 @@ from screeline.report.figure import Choices, Figure, Kind, chosen, part_of, shor
 from screeline.report.findings import retention_finding
 from screeline.report.sample import MOST_ROWS
 from screeline.report.style import ACCENT, FAINT, INK, WARNING, Json, amount, category, layer, tips
-from screeline.report.words import clipped, counted, listed, percent
+from screeline.report.words import clipped, counted, listed, named, percent
 
 _MOST_COMPONENTS, _MOST_LOADINGS, _MOST_OUTLIERS = 30, 15, 500
 _PALE = "#d5dae2"
@@ -85,11 +85,11 @@ def loadings(facts: Facts, component: int | None = None) -> Figure | None:
     hover = tips(feature="Feature", loading="Loading|.3f", contribution="Contribution, %|.1f")
     whisker = {"x": x | {"field": "loading_low"}, "x2": {"field": "loading_high"}}
     layers = [
-        layer("bar", {"height": {"band": 0.62}}, x=x, y=y, color=colour, tooltip=hover),
+        layer("bar", {"height": {"band": 0.62}}, x=x | {"stack": None}, y=y, color=colour, tooltip=hover),
         layer("rule", {"color": INK, "strokeWidth": 1.2}, data=shown.drop_nulls("loading_low"), y=y, **whisker),
     ]
     leading = shown.head(2)
-    names, share = listed(map(clipped, leading["feature"])), percent(leading["contribution"].sum() / 100)
+    names, share = listed(map(named, leading["feature"])), percent(leading["contribution"].sum() / 100)
     reading = f"{names} make{'s' * (len(leading) == 1)} up {share} of PC{component}."
     fitted = facts.rows("select count(*) as n from fitted_columns")[0]["n"]
     note = "Whiskers are 95% intervals." * (not shown["loading_low"].has_nulls())

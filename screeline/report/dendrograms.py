@@ -8,7 +8,7 @@ from screeline.report.figure import Choices, Figure, Kind, chosen, part_of
 from screeline.report.sample import MOST_COMPONENTS, MOST_ROWS, among_sample, sampled_rows, scores_sql
 from screeline.report.style import DIVERGING, MUTED, WARNING, Json, amount, cluster_colour, layer, literally, tips
 from screeline.report.trees import MERGES, RowTree, elbows, leaves_sql, linkages, merges
-from screeline.report.words import clipped, counted, method_name, number, percent, sentence
+from screeline.report.words import clipped, counted, method_name, named, number, percent, sentence
 from screeline.store import literal
 
 _MOST_NAMED, _BRANCHES, _MOST_BRANCHES = 64, 30, 120
@@ -44,7 +44,7 @@ def dendrogram(facts: Facts, linkage: str | None = None) -> Figure | None:
     ends = pl.DataFrame(
         {
             "place": place,
-            "name": clipped(tree.first_id(tip), 60) if tip.size == 1 else counted(tip.size, "row"),
+            "name": clipped(tree.only_id(tip), 60) if tip.size == 1 else counted(tip.size, "row"),
             "cluster": commonest[tip.node][0],
             "share": commonest[tip.node][1],
             "colour": cluster_colour(commonest[tip.node][0]),
@@ -149,7 +149,7 @@ def heatmap(facts: Facts, linkage: str | None = None) -> Figure | None:
     }
     reach = float(np.quantile(np.abs(values), 0.98)) or 1.0
     shades = {"domain": np.linspace(-reach, reach, 5).tolist(), "range": DIVERGING, "clamp": True, "interpolate": "lab"}
-    shade = amount("value", "Scaled value, less the mean", scale=shades, legend={"orient": "bottom", "format": ".2~g"})
+    shade = amount("value", "Scaled value, less the mean", scale=shades, legend={"format": ".2~g"})
     across = {"x": axes["x"], "x2": {"field": "x2"}}
     tree = RowTree(facts, linkage, total if total <= _MOST_NAMED else 2 * _BRANCHES)
     row_lines = elbows(tree.top, {tip.node: (tip.start + tip.size / 2) / total for tip in tree.tips})
@@ -157,7 +157,11 @@ def heatmap(facts: Facts, linkage: str | None = None) -> Figure | None:
         merges(facts)["features", linkage], dict(zip(features["node"], names["middle"], strict=True))
     )
     hover = tips(name="Row", feature="Feature", value="Value|.2~f")
-    strip = {"y": {"datum": -16, "type": "quantitative", "axis": None}, "y2": {"datum": -4}, "fill": literally("colour")}
+    strip = {
+        "y": {"datum": -16, "type": "quantitative", "axis": None},
+        "y2": {"datum": -4},
+        "fill": literally("colour"),
+    }
     side = {"x": "width", "dx": 6, "align": "left", "limit": 130}
     layers = [
         layer("rect", {"x2Offset": 0.5}, **across, y=axes["y"], y2={"field": "y2"}, color=shade, tooltip=hover),
@@ -166,11 +170,11 @@ def heatmap(facts: Facts, linkage: str | None = None) -> Figure | None:
         *_tree_layers(row_lines, "x", 70, 19, axes),
         *_tree_layers(feature_lines, "y", 0.09, 0.005, axes),
     ]
-    if named := total <= _MOST_NAMED:
+    if few := total <= _MOST_NAMED:
         below = {"y": "height", "dx": -5, "angle": 270, "align": "right", "limit": 100, "fontSize": 10, "color": MUTED}
         layers.append(layer("text", below, data=bins, x=axes["x"] | {"field": "middle"}, text={"field": "name"}))
     varied = features["feature"][int(values.std(axis=0).argmax())]
-    reading = f"Along the tree of {method_name(linkage)}, {clipped(varied)} changes most."
+    reading = f"Along the tree of {method_name(linkage)}, {named(varied)} changes most."
     note = f"Rows run across, under their cluster in {subject.name} ({subject.standing})."
     if (explained := facts.variance[used - 1]["cumulative_pve"]) < 0.9995:
         note += (
@@ -180,7 +184,7 @@ def heatmap(facts: Facts, linkage: str | None = None) -> Figure | None:
         note += f" {f'A sample of {n:,} rows is' if total > MOST_ROWS else 'Rows are'} averaged in {_MOST_BINS} bins."
     note += part_of(q, facts.rows("select count(*) as n from fitted_columns")[0]["n"], "features")
     sql = [scores_sql(facts), _feature_sql(linkage), order_sql, MERGES]
-    least = 150 + 12 * total if named else 0
+    least = 150 + 12 * total if few else 0
     return Figure("Clustered heat map", reading, sql, cells, layers, q * line + 90, note, least)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import wraps
-from typing import Any, Literal, TypeVar
+from typing import Any, Concatenate, Literal, ParamSpec, TypeVar
 
 import polars as pl
 
@@ -13,6 +13,7 @@ from screeline.report.style import Json
 from screeline.report.words import clipped, listed
 
 Value = TypeVar("Value")
+Keys = ParamSpec("Keys")
 Choices = dict[str, list[tuple[str, Any]]]  # for each option, the words and the value of each choice
 
 
@@ -55,14 +56,14 @@ class Kind:
     choices: Callable[[Facts], Choices] = lambda _: {}
 
 
-def shared(make: Callable[[Facts], Value]) -> Callable[[Facts], Value]:
+def shared(make: Callable[Concatenate[Facts, Keys], Value]) -> Callable[Concatenate[Facts, Keys], Value]:
     """Make something once for a run. The page then also holds a frame once, however many views use it."""
 
     @wraps(make)
-    def remembered(facts: Facts) -> Value:
-        if make not in facts.made:
-            facts.made[make] = make(facts)
-        value: Value = facts.made[make]
+    def remembered(facts: Facts, /, *keys: Keys.args, **named: Keys.kwargs) -> Value:
+        if (key := (make, *keys, *named.items())) not in facts.made:
+            facts.made[key] = make(facts, *keys, **named)
+        value: Value = facts.made[key]
         return value
 
     return remembered

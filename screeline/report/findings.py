@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from screeline.report.facts import CANDIDATES, CHANGES, GRID, Facts, Row, Subject
-from screeline.report.words import cells, clipped, counted, listed, method_name, number, percent
+from screeline.report.words import cells, clipped, contrast, counted, listed, method_name, named, number, percent
 from screeline.store import RunTables
 
 MOST_LINES = 16
 TEXT_COLUMNS = 88  # a screen of 100, less the topics
-_NOTABLE_DRIFT = 0.1  # standard deviations
+_NOTABLE_DRIFT, _NOTABLE_EFFECT = 0.1, 0.3  # standard deviations
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class _Room:
     columns: int  # of a name
 
     def name(self, name: str) -> str:
-        return clipped(name, self.columns)
+        return named(name, self.columns)
 
     def names(self, names: Iterable[str], total: int | None = None) -> str:
         return listed(map(self.name, names), self.items, total)
@@ -97,7 +97,7 @@ def _gaps(facts: Facts, room: _Room) -> str | None:
         return None if facts.spec["input"]["dissimilarity"] else "None, so nothing was filled."
     used = sorted((row for row in facts.rows(CANDIDATES) if row["weight"]), key=lambda row: -row["weight"])
     if len(used) > 1 and room.items > 2:
-        method += f" (a blend of {listed((row['candidate'] for row in used), room.items - 1)})"
+        method += f" (a blend of {listed((row['candidate'] for row in used), min(room.items - 1, 3))})"
     elif len(used) == 1 and used[0]["candidate"] != method:
         method += f" ({used[0]['candidate']})"
     elif fill and fill["rank"]:
@@ -116,8 +116,8 @@ def grid_finding(facts: Facts) -> str | None:
     if not (grid := facts.rows(GRID)):
         return None
     best = min(grid, key=lambda cell: cell["mse"])
-    rank = f", rank {best['rank']}" if best["rank"] else ""
-    text = f"Best: {best['method']}{rank}, MSE {number(best['mse'])} with {percent(best['fraction'])} hidden"
+    rank = f" at rank {best['rank']}" if best["rank"] else ""
+    text = f"Best is {best['method']}{rank}: MSE {number(best['mse'])} with {percent(best['fraction'])} hidden"
     means = [cell for cell in grid if cell["method"] == "mean" and cell["fraction"] == best["fraction"]]
     text += f" (column means: {number(means[0]['mse'])})" if means and best["method"] != "mean" else ""
     return text + ("." if best["converged_share"] == 1 else ", not converged.")
@@ -180,10 +180,11 @@ def _profiles(facts: Facts, room: _Room) -> str | None:
         return None
     parts = []
     for cluster in range(1, min(subject.k, room.items) + 1):
-        own = [mark for mark in marks if mark["cluster"] == cluster][: 1 + (room.items > 4)]
+        first, *others = (mark for mark in marks if mark["cluster"] == cluster)
+        own = [first, *(mark for mark in others if abs(mark["effect"]) >= _NOTABLE_EFFECT)][: 1 + (room.items > 4)]
         traits = (
             f"{'high' if mark['effect'] > 0 else 'low'} {room.name(mark['feature'])} "
-            f"({number(mark['mean'])} vs {number(mark['overall_mean'])}{' overall' * (cluster == 1 and mark is own[0])})"
+            f"({' vs '.join(contrast(mark))}{' overall' * (mark is marks[0])})"
             for mark in own
         )
         parts.append(f"{'Cluster ' * (cluster == 1)}{cluster}: {', '.join(traits)}")
@@ -204,9 +205,9 @@ def _outliers(facts: Facts, room: _Room) -> str | None:
     if not facts.outliers:
         return "None."
     total = facts.outliers[0]["n"]
-    ids = room.names((row["id"] for row in facts.outliers), total)
-    which = "id" if total == 1 else "ids, farthest first:"
-    return f"{counted(total, 'row')} ({percent(total / facts.run['n_rows'])}), with the {which} {ids}."
+    ids = listed((clipped(row["id"], room.columns) for row in facts.outliers), room.items, total)
+    which = "Its id is" if total == 1 else "Ids, farthest first:"
+    return f"{counted(total, 'row')} ({percent(total / facts.run['n_rows'])}). {which} {ids}."
 
 
 def _changes(facts: Facts, room: _Room) -> str | None:

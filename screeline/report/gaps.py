@@ -9,7 +9,7 @@ from screeline.report.facts import CANDIDATES, GRID, Facts
 from screeline.report.figure import Choices, Figure, Kind, chosen, part_of
 from screeline.report.findings import grid_finding
 from screeline.report.style import ACCENT, FAINT, INK, MUTED, WARNING, amount, category, layer, tips, whole_numbers
-from screeline.report.words import clipped, counted, number, percent
+from screeline.report.words import counted, named, number, percent
 
 _MOST_FEATURES, _MOST_BINS = 24, 160
 _MOST_RANKS, _MOST_FRACTIONS = 10, 8
@@ -52,10 +52,12 @@ def pattern(facts: Facts) -> Figure | None:
         marks,
     ]
     feature, most = totals.row(0)
-    reading = f"Gaps are in {counted(len(totals), 'feature')}; {clipped(feature)} has the most ({most:,})."
+    reading = f"Gaps are in {counted(len(totals), 'feature')}; {named(feature)} has the most ({most:,})."
     note = f"Binned by {step:,} rows; darker bins have more gaps." if step > 1 else "Each mark is one gap."
     note += part_of(len(shown), len(totals), "features with gaps")
-    return Figure("Where the gaps are", reading, [sql], shown, layers, max(60, 24 * len(shown)), note)
+    return Figure(
+        "Where the gaps are", reading, [sql], shown, layers, min(max(24, 240 // len(shown)), 70) * len(shown), note
+    )
 
 
 def fills(facts: Facts) -> Figure | None:
@@ -158,7 +160,11 @@ def grid_lines(facts: Facts, fill: str | None = None) -> Figure | None:
     cells = everything.filter(pl.col("method") == fill)
     shown, means = _shown_cells(cells, 50), everything.filter(pl.col("method") == "mean").select(pl.col("mse").mean())
     errors = [*shown["mse"], *means["mse"].drop_nulls()]
-    scale = {"type": "log", "nice": False, "padding": 12} if max(errors) > 12 * min(errors) > 0 else {"zero": False, "padding": 16, "nice": False}
+    scale = (
+        {"type": "log", "nice": False, "padding": 12}
+        if max(errors) > 12 * min(errors) > 0
+        else {"zero": False, "padding": 16, "nice": False}
+    )
     y = amount("mse", "Mean squared error", scale=scale, axis={"format": "~g"})
     colour = category("hidden", "Share of cells hidden", scale={"scheme": {"name": "viridis", "extent": [0.85, 0]}})
     colour["legend"] = {"columns": 4, "symbolType": "stroke", "symbolStrokeWidth": 3, "columnPadding": 6}
@@ -175,7 +181,9 @@ def grid_lines(facts: Facts, fill: str | None = None) -> Figure | None:
     best = cells.sort("mse", "rank").unique("fraction", keep="first")["rank"].sort()
     ranks = f"{best[0]}" if best[0] == best[-1] else f"{best[0]} to {best[-1]}"
     reading = f"With the method {fill}, the error is least at rank {ranks}."
-    note = "A cross marks a cell in which some fits did not converge." + _grid_note(cells, shown)
+    converged = (shown["converged_share"] == 1).all()
+    note = "Every fit converged." if converged else "A cross marks a cell in which some fits did not converge."
+    note += _grid_note(cells, shown)
     return Figure("Error against rank", reading, [GRID], shown, layers, 290, note)
 
 

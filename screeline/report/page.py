@@ -73,7 +73,16 @@ def _template(name: str) -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    helpers = (words.number, words.percent, words.clipped, words.counted, words.sentence, cluster_colour, text_on)
+    helpers = (
+        words.contrast,
+        words.number,
+        words.percent,
+        words.clipped,
+        words.counted,
+        words.sentence,
+        cluster_colour,
+        text_on,
+    )
     environment.filters.update({helper.__name__: helper for helper in helpers})
     return environment.get_template(name)
 

@@ -35,9 +35,9 @@ CONFIG: Json = {
         **{"labelColor": MUTED, "labelFontSize": 11, "labelAngle": 0},
         **{"titleColor": MUTED, "titleFontSize": 12, "titleFontWeight": 500, "titlePadding": 8},
     },
-    "axisQuantitative": {"tickCount": 5},
+    "axisQuantitative": {"tickCount": 5, "labelOverlap": True, "labelSeparation": 4},
     "legend": {
-        **{"orient": "top", "columns": 5, "labelLimit": 95, "symbolOpacity": 1, "offset": 10, "aria": False},
+        **{"orient": "top", "columns": 5, "labelLimit": 95, "symbolOpacity": 1, "offset": 14, "aria": False},
         **{"labelColor": INK, "labelFontSize": 11, "titleColor": MUTED, "titleFontWeight": 500, "titleLimit": 280},
         **{"gradientLength": 150, "gradientThickness": 8},
     },
@@ -71,18 +71,19 @@ def literally(field: str) -> Json:
 
 
 def whole_numbers(field: str, title: str, values: Sequence[int]) -> Json:
-    """A position by K or by rank, with ticks at some of the values that occur."""
+    """A position by K or by rank, with ticks at whole numbers only."""
     ticks = sorted(set(values))
-    axis = {"values": ticks[:: 1 + (len(ticks) - 1) // 12], "format": "d", "grid": False, "labelOverlap": True}
+    axis: Json = {"format": "d", "grid": False, "labelOverlap": True}
+    if ticks[-1] - ticks[0] < 12:
+        axis |= {"values": ticks, "tickCount": 12}
     return amount(field, title, axis=axis, scale={"domain": [ticks[0] - 0.5, ticks[-1] + 0.5], "nice": False})
 
 
 def keyed(field: str, names: Sequence[Any], colours: Sequence[str], title: str | None = None, **more: Any) -> Json:
-    """Colour and shape together, so that colour is never the only difference."""
-    shapes = [SHAPES[place % len(SHAPES)] for place in range(len(names))]
+    """Colour and shape together, so that colour is never the only difference. Both repeat if they run out."""
     return {
         channel: category(field, title, scale={"domain": list(names), "range": list(values)}, **more)
-        for channel, values in (("color", colours), ("shape", shapes))
+        for channel, values in (("color", colours), ("shape", SHAPES))
     }
 
 

@@ -37,7 +37,7 @@ def linkages(facts: Facts) -> list[str]:
 def leaves_sql(facts: Facts) -> str:
     """The query for how many rows of each cluster are in each leaf."""
     return (
-        "select method, leaf_order, node, cluster, count(*) as size, min(item) as item\n"
+        "select method, leaf_order, node, cluster, count(*) as size, any_value(item) as item\n"
         f"from leaves join {facts.members} on item = id\nwhere axis = 'rows' group by all order by all"
     )
 
@@ -52,6 +52,8 @@ class RowTree:
         count = len(fusions) + 1
         sizes = np.append(np.bincount(self._leaves["node"], self._leaves["size"], count), fusions["size"]).astype(int)
         heights = np.append(np.zeros(count), fusions["height"])
+        if most < count:  # equal rows stay together
+            most = min(most, max(2, count - int((heights[count:] > 0).argmax())))
         self.top = fusions.tail(most - 1)
         starts = {2 * count - 2: 0}
         for left, right, node in self.top.select("left_node", "right_node", "node").reverse().rows():
@@ -70,8 +72,8 @@ class RowTree:
         counts = np.bincount(self._clusters[span], self._leaves["size"].to_numpy()[span])
         return int(counts.argmax()), float(counts.max() / branch.size)
 
-    def first_id(self, branch: Branch) -> str:
-        """The id of one of a branch's rows."""
+    def only_id(self, branch: Branch) -> str:
+        """The id in a branch of one row."""
         return str(self._leaves["item"][int(self._span(branch).start)])
 
 

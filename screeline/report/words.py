@@ -1,13 +1,23 @@
 """Numbers, names and lists as they are written in sentences."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any
 from unicodedata import east_asian_width
 
 
-def number(value: float) -> str:
-    """Three significant digits, but every digit of a whole part that is easy to read."""
-    text = f"{value:,.0f}" if 999.5 <= abs(value) < 1e9 else f"{value + 0.0:.3g}"
+def number(value: float, difference: float = 0) -> str:
+    """Three significant digits, or more to show a whole part, or to tell it from a number that differs so much."""
+    digits = 3
+    if value and difference:
+        digits = min(max(digits, 1 + _magnitude(value) - _magnitude(difference)), 7)
+    whole = 10**digits - 0.5 <= abs(value) < 1e9
+    text = f"{value:,.0f}" if whole else f"{value + 0.0:,.{digits}g}"
     return text.replace("-", "−", value < 0)
+
+
+def _magnitude(value: float) -> int:
+    return math.floor(math.log10(abs(value)))
 
 
 def percent(share: float) -> str:
@@ -37,6 +47,17 @@ def clipped(name: str, most: int = 40) -> str:
     while cells(short := f"{name[: kept - kept // 3]}…{name[len(name) - kept // 3 :]}") > most:
         kept -= 1
     return short
+
+
+def named(name: str, most: int = 40) -> str:
+    """A column's name in a sentence, quoted if it would read as a number or as a word such as "a"."""
+    return f'"{clipped(name, most)}"' if len(name) < 2 or not any(map(str.isalpha, name)) else clipped(name, most)
+
+
+def contrast(mark: Mapping[str, Any]) -> tuple[str, str]:
+    """The mean of a cluster and that of all rows, from a row of `cluster_features`."""
+    difference = mark["mean"] - mark["overall_mean"] if abs(mark["effect"]) > 0.1 else 0
+    return number(mark["mean"], difference), number(mark["overall_mean"], difference)
 
 
 def listed(items: Iterable[str], most: int = 4, total: int | None = None) -> str:

@@ -45,6 +45,7 @@ for (const figure of document.querySelectorAll("figure")) {
     drawn = next;
     frame.replaceChildren(holder);
     frame.style.minHeight = "";
+    frame.classList.toggle("scrolls", view.leastWidth > width);
     await new Promise((resolve) => setTimeout(resolve));
   }
 
