@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import cache, cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from screeline.core.parallel import one_blas_thread
 from screeline.core.partition import nearest
 from screeline.errors import InputError, QueryError
 from screeline.schemas.notice import Notice
+from screeline.schemas.spec.input import InputSpec
 from screeline.schemas.tables.clusters import Assignments
 from screeline.tasks.completion import fill_new_rows
 from screeline.tasks.components import Projection, project_new_rows
@@ -41,7 +43,11 @@ class Applied:
         encoding, self._run = run.encoding, run
         self._stored = cache(run.tables.table)
         self._dataset = inputs.read_new_rows(
-            data, run.requested.input, encoding.numeric_features, encoding.text_features, run.facts["id_column"]
+            data,
+            _layout(run.requested.input, data),
+            encoding.numeric_features,
+            encoding.text_features,
+            run.facts["id_column"],
         )
         rows = included_rows(self._dataset)
         values, notices = encode(rows, encoding)
@@ -153,6 +159,11 @@ class Applied:
 
     def _in_space(self, components: int | None, *tables: Floats) -> Iterator[Floats]:
         """The tables as a clustering saw its rows: on the features, or on the first scores."""
-        if components and self._projection is None:
-            raise QueryError("This run clustered on scores that it did not store. Run it again with the stage pca.")
         return (project_new_rows(self._stored, x).scores[:, :components] if components else x for x in tables)
+
+
+def _layout(fitted: InputSpec, data: Any) -> InputSpec:
+    """How the fitted file was laid out holds for new rows only if they come in the same kind of file."""
+    if fitted.path and isinstance(data, str | Path) and Path(data).suffix in (fitted.path.suffix, ""):
+        return fitted
+    return fitted.model_copy(update=dict.fromkeys(("separator", "decimal", "encoding", "sheet", "query")))

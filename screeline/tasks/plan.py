@@ -72,6 +72,9 @@ def plan(matrix: Matrix, spec: Spec) -> Outcome[Spec]:
 
 def _stages(matrix: Matrix, spec: Spec, trims: Trims) -> tuple[str, ...]:
     if not matrix.dissimilarity:
+        on_scores = any(getattr(spec, name).components for name in ("kmeans", "hierarchy") if name in spec.stages)
+        if on_scores and "pca" not in spec.stages:  # new rows will need the components
+            trims.resolved["stages"] = ("pca", *spec.stages)
         return spec.stages
     needs_features = [name for name in ("grid", "pca", "kmeans") if name in spec.stages]
     asked = [f"stages: {name}" for name in needs_features if spec.asked("stages")]
