@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from screeline import inputs
-from screeline.core.arrays import Floats, Labels
+from screeline.core.arrays import Floats, Indices, Labels
 from screeline.core.distance import nearest_rows, undefined_rows
 from screeline.core.labels import cluster_means
 from screeline.core.parallel import one_blas_thread
@@ -53,9 +53,8 @@ class Applied:
         values, notices = encode(rows, encoding)
         if (far := np.abs(values) > 1e100).any():
             raise InputError(f"Row {rows.ids[int(far.any(axis=1).argmax())]} is too far from the fitted rows to place.")
-        self._matrix = Matrix(
-            values, rows.ids, encoding, *(run.columns[end].to_numpy() for end in ("lowest", "highest"))
-        )
+        lowest, highest = (run.columns[end].to_numpy() for end in ("lowest", "highest"))
+        self._matrix = Matrix(values, rows.ids, encoding, lowest, highest)
         self._notices = [*self._dataset.notices, *notices, *[Notice("assignment_rule", _RULE)] * bool(run.clusterings)]
         with one_blas_thread():
             self._fills = fill_new_rows(self._stored, self._matrix)
@@ -140,7 +139,7 @@ class Applied:
         return self._run.labels(method, k)[self._neighbours] + np.int32(1)
 
     @cached_property
-    def _neighbours(self) -> Any:
+    def _neighbours(self) -> Indices:
         """For each new row, a fitted row whose cluster it takes."""
         run, settings = self._run, self._run.spec.hierarchy
         new, fitted = self._in_space(

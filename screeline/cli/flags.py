@@ -55,7 +55,7 @@ def described() -> str:
 
 
 def _grouped(tokens: Sequence[str]) -> Iterator[tuple[str, list[str]]]:
-    flag, values = "", []
+    flag, values = "", list[str]()
     for token in tokens:
         if token.startswith("--"):
             yield flag, values
@@ -104,7 +104,7 @@ def _default(field: FieldInfo) -> str:
 
 
 def _choices(field: FieldInfo) -> str:
-    pending, choices = [field.annotation], []
+    pending, choices = [field.annotation], list[str]()
     while pending:
         annotation = pending.pop()
         choices += get_args(annotation) if get_origin(annotation) is Literal else ()

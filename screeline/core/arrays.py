@@ -19,7 +19,7 @@ Redraw: TypeAlias = Callable[[np.random.Generator, Indices], Floats]
 
 
 def as_floats(x: ArrayLike, *, min_rows: int = 1) -> Floats:
-    """View x as a non-empty float64 matrix, without looking at its values."""
+    """x as a non-empty matrix, in the one layout that the kernels are compiled for. It may be x itself."""
     try:
         if np.iscomplexobj(x):
             raise TypeError("it is complex")
@@ -30,7 +30,7 @@ def as_floats(x: ArrayLike, *, min_rows: int = 1) -> Floats:
         raise InputError(f"x must have rows and columns, but its shape is {matrix.shape}.")
     if matrix.shape[0] < min_rows or matrix.shape[1] == 0:
         raise InputError(f"x needs at least {min_rows} row(s) and one column, but its shape is {matrix.shape}.")
-    return matrix
+    return np.require(matrix, requirements=["C", "W", "A"])
 
 
 def check_values(x: Floats, *, gaps: bool = False) -> None:
@@ -43,15 +43,15 @@ def check_values(x: Floats, *, gaps: bool = False) -> None:
 
 
 def as_matrix(x: ArrayLike, *, gaps: bool = False, min_rows: int = 1) -> Floats:
-    """Check x, and return it in the one layout that the kernels are compiled for. It may be x itself."""
-    matrix = np.require(as_floats(x, min_rows=min_rows), requirements=["C", "W", "A", "E"])
+    """As `as_floats`, with its values checked."""
+    matrix = as_floats(x, min_rows=min_rows)
     check_values(matrix, gaps=gaps)
     return matrix
 
 
 def as_points(x: ArrayLike, *, min_rows: int = 1) -> Floats:
     """As `as_matrix`, for rows whose squared distances are taken, which must neither overflow nor vanish."""
-    matrix = np.require(as_floats(x, min_rows=min_rows), requirements=["C", "W", "A", "E"])
+    matrix = as_floats(x, min_rows=min_rows)
     if not 1e-280 < np.vdot(matrix, matrix) < 1e280:
         check_magnitude(matrix)
     return matrix

@@ -19,7 +19,7 @@ METRICS = ("euclidean", "manhattan", "cosine", "correlation", "precomputed")
 SQUARED, EUCLIDEAN, MANHATTAN, GIVEN = range(4)
 
 # Rows of one job. They are compared with each packed block while it is in the cache.
-_ROWS_AT_ONCE = 64
+ROWS_AT_ONCE = 64
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ def directions(x: Floats, metric: str) -> Floats:
     """Rows of length √½, between which squared Euclidean distance is cosine or correlation distance."""
     if len(flat := undefined_rows(x, metric)):
         raise InputError(f"Row {flat[0]} has only the value {x[flat[0], 0]:g}, so its {metric} distance is undefined.")
-    rows = x - x.mean(axis=1, keepdims=True) if metric == "correlation" else x.copy()
+    rows: Floats = x - x.mean(axis=1, keepdims=True) if metric == "correlation" else x.copy()
     rows /= np.abs(rows).max(axis=1, keepdims=True)
     rows /= np.sqrt(2 * np.einsum("ij,ij->i", rows, rows))[:, None]
     return rows
@@ -129,38 +129,25 @@ def remove_packed(packed: Floats, row: int, last: int) -> None:
 
 
 @kernel
-def distance_rows(packed: Floats, points: Floats, form: int, out: Floats) -> None:
-    """Fill row i of `out` with the distances from point i to every packed row."""
+def distance_rows(packed: Floats, points: Floats, rows: Indices, slots: Indices, form: int, out: Floats) -> None:
+    """For each i in `rows`, fill out[slots[i]] with the distances from point i to every packed row."""
     # A stretch of blocks that fits the cache, so that each row of `out` is written in long runs.
     stretch = max(1, 512 // packed.shape[1])
     for first in range(0, len(packed), stretch):
-        for i in range(len(points)):
+        for i in rows:
             for b in range(first, min(first + stretch, len(packed))):
-                store(out[i], b * WIDTH, distances(packed[b], points[i], form))
-
-
-def fill_distances(packed: Floats, points: Floats, form: int, out: Floats) -> None:
-    """`distance_rows` on all threads."""
-    size = min(_ROWS_AT_ONCE, max(8, len(points) // 4))
-    parallel.share(
-        lambda rows: distance_rows(packed, points[rows], form, out[rows]), parallel.blocks(len(points), size)
-    )
+                store(out[slots[i]], b * WIDTH, distances(packed[b], points[i], form))
 
 
 def nearest_rows(x: Floats, others: Floats, metric: str) -> Indices:
     """For each row of x, the nearest row of `others`."""
     space, packed = prepare(x, metric), pack(prepare(others, metric).points)
+    form = MANHATTAN if space.form == MANHATTAN else SQUARED
 
-    def search(rows: slice) -> Indices:
-        found = aligned(rows.stop - rows.start, len(packed) * WIDTH)
-        distance_rows(packed, space.points[rows], MANHATTAN if space.form == MANHATTAN else SQUARED, found)
-        return found.argmin(axis=1)  # type: ignore[no-any-return]
+    def search(part: slice) -> Indices:
+        rows = np.arange(part.stop - part.start)
+        found = aligned(len(rows), len(packed) * WIDTH)
+        distance_rows(packed, space.points[part], rows, rows, form, found)
+        return found.argmin(axis=1)
 
-    return np.concatenate(parallel.share(search, parallel.blocks(len(x), _ROWS_AT_ONCE)))
-
-
-def shrink_columns(x: Floats) -> Floats:
-    """For a wide table, a centred table of fewer than n columns with the same Euclidean distances; else x itself."""
-    from screeline.core.principal import row_coordinates
-
-    return row_coordinates(x) if x.shape[1] > x.shape[0] > 1 else x
+    return np.concatenate(parallel.share(search, parallel.blocks(len(x), ROWS_AT_ONCE)))

@@ -26,9 +26,7 @@ def cluster_means(x: Floats, labels: Labels, k: int) -> tuple[Floats, Indices]:
 def means_of_each(x: Floats, labelings: list[Labels], ks: list[int]) -> list[Floats]:
     """`cluster_means` for several labelings, on all threads if that pays."""
     jobs = list(zip(labelings, ks, strict=True))
-    if x.size * len(jobs) < 1 << 19:
-        return [cluster_means(x, *job)[0] for job in jobs]
-    return parallel.share(lambda job: cluster_means(x, *job)[0], jobs)
+    return parallel.share(lambda job: cluster_means(x, *job)[0], jobs, 4 * x.size * len(jobs))
 
 
 @kernel
@@ -36,9 +34,9 @@ def _census(labels: Labels, sizes: Indices, first_rows: Indices) -> None:
     for c in range(len(sizes)):
         sizes[c] = 0
     for i in range(len(labels) - 1, -1, -1):
-        c = np.uint32(labels[np.uint64(i)])
-        sizes[c] += 1
-        first_rows[c] = i
+        cluster = np.uint32(labels[np.uint64(i)])
+        sizes[cluster] += 1
+        first_rows[cluster] = i
 
 
 @kernel
@@ -49,8 +47,8 @@ def find_means(x: Floats, labels: Labels, means: Floats, sizes: Indices, first_r
         for j in range(x.shape[1]):
             means[c, j] = 0.0
     for i in range(len(x)):
-        c = np.uint32(labels[i])
-        row, first, mean = x[i], x[np.uint64(first_rows[c])], means[c]
+        cluster = np.uint32(labels[i])
+        row, first, mean = x[i], x[np.uint64(first_rows[cluster])], means[cluster]
         for j in range(len(row)):
             mean[j] += row[j] - first[j]
     for c in range(len(means)):

@@ -13,7 +13,7 @@ def best_match(labels: Labels, earlier: Labels, k: int, earlier_k: int) -> Label
     size = max(k, earlier_k)
     shared = np.bincount(labels.astype(np.int64) * size + earlier, minlength=k * size).reshape(k, size)
     if len(set(favourites := shared.argmax(axis=1))) == k:
-        return favourites.astype(np.int32)
+        return np.array(favourites, np.int32)
     from scipy.optimize import linear_sum_assignment  # slow to import, and seldom needed
 
     # Among equally good matches, a cluster keeps the number that it has.

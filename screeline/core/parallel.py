@@ -3,6 +3,7 @@
 Work is cut into jobs by its size alone, BLAS is held to one thread, and results return in the order of the jobs.
 """
 
+import math
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -36,6 +37,9 @@ _settings: ContextVar[_Settings] = ContextVar("parallel", default=_Settings())  
 _worker = threading.local()
 _NEVER_STOP: StopFlag = np.zeros(1, np.uint8)
 
+# Waking the threads takes about as long as this many operations.
+_FLOPS_FOR_THREADS = 1 << 21
+
 
 @contextmanager
 def using(**settings: Any) -> Iterator[None]:
@@ -57,7 +61,7 @@ def thread_count() -> int:
 
 def stop_flag() -> StopFlag:
     """Inside a job, the flag that Ctrl-C raises. A kernel that may run for long returns once `flag[0]` is set."""
-    return _worker.stop if _in_worker() else _NEVER_STOP  # type: ignore[no-any-return]
+    return _worker.stop if _in_worker() else _NEVER_STOP
 
 
 def spread(function: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:
@@ -66,8 +70,10 @@ def spread(function: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Resul
     return share(function, jobs) if cluster is None or _in_worker() else cluster(function, jobs)
 
 
-def share(function: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:
-    """Map over jobs on this process's threads. Within another job, it runs them in turn."""
+def share(function: Callable[[Job], Result], jobs: Sequence[Job], flops: float = math.inf) -> list[Result]:
+    """Map over jobs on this process's threads. Within another job, or for only a few `flops`, it runs them in turn."""
+    if flops < _FLOPS_FOR_THREADS:
+        return [function(job) for job in jobs]
     if _in_worker():
         return [_unless_stopped(function(job)) for job in jobs]
     results: list[Any] = [None] * len(jobs)
@@ -102,9 +108,9 @@ def share(function: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result
     return results
 
 
-def alone(function: Callable[[StopFlag], Result]) -> Result:
+def alone(function: Callable[[StopFlag], Result], flops: float = math.inf) -> Result:
     """Run one long kernel, which is given the stop flag, where Ctrl-C can end it."""
-    return share(lambda _: function(stop_flag()), [None])[0]
+    return share(lambda _: function(stop_flag()), [None], flops / 64)[0]
 
 
 def blocks(total: int, size: int) -> list[slice]:

@@ -5,7 +5,8 @@ from numpy.typing import ArrayLike
 
 from screeline.core import parallel
 from screeline.core.arrays import Floats, Indices
-from screeline.core.distance import EUCLIDEAN, GIVEN, distances, pack, prepare, shrink_columns
+from screeline.core.distance import EUCLIDEAN, GIVEN, distances, pack, prepare
+from screeline.core.gram import shrink_columns
 from screeline.core.jit import kernel
 from screeline.core.simd import WIDTH, aligned, load, splat, store
 from screeline.errors import InputError

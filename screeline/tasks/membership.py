@@ -59,7 +59,7 @@ def assign(
 def gaps_by_row(dataset: Dataset) -> np.typing.NDArray[np.int64]:
     """How many features each row lacks."""
     texts = (column.is_null().to_numpy() for column in dataset.categorical.values())
-    return sum(texts, np.count_nonzero(np.isnan(dataset.values), axis=1))  # type: ignore[no-any-return]
+    return sum(texts, np.count_nonzero(np.isnan(dataset.values), axis=1))
 
 
 def _centroids(filled: Filled, partitions: list[Clustering]) -> pl.DataFrame:

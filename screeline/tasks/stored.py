@@ -74,7 +74,7 @@ class StoredRun:
     def labels(self, method: str, k: int) -> Labels:
         """Each fitted row's cluster number, less 1."""
         rows = self.tables.scan("assignments").filter(method=method, k=k)
-        return rows.select("cluster").collect().to_series().to_numpy() - np.int32(1)
+        return rows.select(pl.col("cluster") - 1).collect().to_series().to_numpy(writable=True)
 
     def loadings(self, features: pl.Series) -> Floats | None:
         """The loadings of these features, q × M, with 0 for one that it did not fit."""

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 
 from screeline import core
-from screeline.core.distance import shrink_columns
+from screeline.core.gram import shrink_columns
 from screeline.core.scaling import center_and_scale
 from screeline.errors import ScreelineError
 from tests.core import naive

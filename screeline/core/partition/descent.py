@@ -121,8 +121,8 @@ def _pass(
             added = where_below(cost, added, cost, added)
         store(lanes, 0, sqrt(added) - sqrt(saved))
         for lane in range(len(rows)):
-            i = np.uint64(rows[lane])
-            work.margins[i] = lanes[lane] + work.drift[np.uint32(labels[i])]
+            row = np.uint64(rows[lane])
+            work.margins[row] = lanes[lane] + work.drift[np.uint32(labels[row])]
         movers = below(added, saved) & ((1 << len(rows)) - 1)
         while movers:
             lane = first_lane(movers)

@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 
 from screeline.core import parallel
 from screeline.core.arrays import Floats, Indices, Labels, Mask, as_count, as_points, check_choice
-from screeline.core.distance import pack, shrink_columns
+from screeline.core.distance import pack
+from screeline.core.gram import shrink_columns
 from screeline.core.labels import by_size, means_of_each
 from screeline.core.partition.descent import descend, workspace
 from screeline.core.partition.seeding import plus_plus

@@ -7,16 +7,17 @@ from numpy.typing import ArrayLike
 
 from screeline.core import parallel
 from screeline.core.arrays import Floats, Indices, check_choice
-from screeline.core.distance import EUCLIDEAN, GIVEN, SQUARED, prepare, shrink_columns
+from screeline.core.distance import EUCLIDEAN, SQUARED, Space, prepare
+from screeline.core.gram import shrink_columns
 from screeline.core.jit import inlined, kernel
 from screeline.core.memory import check_memory
 from screeline.core.tree.centroids import centroid_tree
-from screeline.core.tree.chain import AVERAGE, COMPLETE, SINGLE, chain_tree
+from screeline.core.tree.chain import RULES, chain_tree
 from screeline.core.tree.spanning import spanning_tree
 from screeline.errors import InputError, SpecError
 
 CENTROID_LINKAGES = ("ward", "centroid")
-_CHAIN_RULES = {"complete": COMPLETE, "average": AVERAGE, "single": SINGLE}
+_ROWS_PER_COLUMN_FOR_A_MATRIX = 32
 
 
 @parallel.one_blas_thread()
@@ -25,7 +26,7 @@ def linkage(x: ArrayLike, method: str, metric: str = "euclidean", weights: Array
 
     With the metric "precomputed", x is the n × n dissimilarity matrix. A row of weight w counts as w equal rows.
     """
-    check_choice("method", method, (*CENTROID_LINKAGES, *_CHAIN_RULES))
+    check_choice("method", method, (*RULES, "centroid"))
     space = prepare(x, metric, min_rows=2)
     n = len(space.points)
     sizes = np.ones(n) if weights is None else np.array(weights, np.float64)
@@ -34,26 +35,31 @@ def linkage(x: ArrayLike, method: str, metric: str = "euclidean", weights: Array
     # Only an average depends on more than the order of the distances, so the others leave the root for last.
     squared = space.form == EUCLIDEAN and method != "average"
     space = replace(space, form=SQUARED) if squared else space
-    if method in CENTROID_LINKAGES:
-        if metric != "euclidean":
-            raise SpecError(
-                f"{method} linkage needs Euclidean distance, not {metric}. Use average or complete linkage."
-            )
-        fusions = centroid_tree(shrink_columns(space.points), sizes, ward=method == "ward")
-    elif method == "single" and space.form != GIVEN and space.points.shape[1] < n:
-        fusions = spanning_tree(space)
-    else:
-        check_memory(8 * n * n, f"{method} linkage of {n:,} rows", "Ward and single linkage need far less.")
-        fusions = chain_tree(space, _CHAIN_RULES[method], sizes)
-    if method == "ward":  # rounding could make a tie look like an inversion
-        fusions[:, 2] = np.maximum.accumulate(fusions[:, 2])
-    elif method != "centroid":
-        fusions = fusions[fusions[:, 2].argsort(kind="stable")]
+    if method in CENTROID_LINKAGES and metric != "euclidean":
+        raise SpecError(f"{method} linkage needs Euclidean distance, not {metric}. Use average or complete linkage.")
+    fusions = _fuse(space, method, sizes)
     tree = np.empty((n - 1, 4))
     _name_nodes(fusions, np.arange(2 * n - 1), tree)
     if squared:
         tree[:, 2] = np.sqrt(tree[:, 2])
     return tree
+
+
+def _fuse(space: Space, method: str, weights: Floats) -> Floats:
+    """The fusions as (row, row, height), in order. Single and Ward linkage use a matrix only where it is small beside
+    the table, which is where computing distances again and again would cost most."""
+    n, p = space.points.shape
+    if method == "centroid":
+        return centroid_tree(shrink_columns(space.points), weights, ward=False)
+    if method in ("complete", "average") or n <= _ROWS_PER_COLUMN_FOR_A_MATRIX * p:
+        check_memory(8 * n * n, f"{method} linkage of {n:,} rows", "Ward and single linkage need far less.")
+        fusions = chain_tree(space, RULES[method], weights)
+    elif method == "single":
+        fusions = spanning_tree(space)
+    else:
+        fusions = centroid_tree(space.points, weights, ward=True)
+        fusions[:, 2] = np.maximum.accumulate(fusions[:, 2])  # rounding could make a tie look like an inversion
+    return fusions[fusions[:, 2].argsort(kind="stable")]
 
 
 @inlined

@@ -39,15 +39,14 @@ def centroid_tree(points: Floats, weights: Floats, *, ward: bool) -> Floats:
     if ward:
         divisors[:n] /= weights
     slots = np.arange(2 * n)
-    clusters = _Clusters(
-        packed, weights.copy(), divisors, bounds, np.zeros(n, np.int64), *np.tile(slots[:n], (2, 1)), slots
-    )
+    neighbours, nodes, rows = np.zeros(n, np.int64), np.arange(n), np.arange(n)
+    clusters = _Clusters(packed, weights.copy(), divisors, bounds, neighbours, nodes, rows, slots)
 
-    def start(rows: slice) -> None:
+    def start(part: slice) -> None:
         # Each pair needs a bound at only one of its two ends, so a row looks only at the rows before it.
-        _find_neighbours(clusters, points[rows], slots[rows], rows.stop, np.empty(WIDTH))
+        _find_neighbours(clusters, points[part], slots[part], part.stop, np.empty(WIDTH))
 
-    parallel.share(start, parallel.blocks(n, 128)[::-1])
+    parallel.share(start, parallel.blocks(n, 128)[::-1], n * n * p)
     parallel.alone(
         lambda stop: _fuse_all(clusters, ward, np.empty((2, p)), np.empty(1, np.int64), np.empty(WIDTH), fusions, stop)
     )

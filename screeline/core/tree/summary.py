@@ -18,7 +18,7 @@ def summarise(x: Floats, count: int, rng: np.random.Generator) -> tuple[Floats, 
     """
     labels, squares = nearest(x, x[rng.integers(len(x), size=1)])
     drawn = 1
-    while drawn < count and (remaining := np.count_nonzero(squares)):
+    while drawn < count and (remaining := int(np.count_nonzero(squares))):
         size = min(-(-count // _ROUNDS), count - drawn, remaining)
         centres = np.unique(x[rng.choice(len(x), size, replace=False, p=squares / squares.sum())], axis=0)
         new_labels, new_squares = nearest(x, centres)

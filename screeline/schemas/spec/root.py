@@ -54,7 +54,7 @@ class Spec(Section):
         """Keys may be nested as in the rest of the spec, and a single value or a range stands for a list."""
         if not isinstance(sweep, Mapping):
             return sweep or {}
-        flat = {}
+        flat: dict[str, Any] = {}
         for key, values in sweep.items():
             if isinstance(values, Mapping):
                 flat |= {f"{key}.{name}": each for name, each in cls._dotted_alternatives(values).items()}

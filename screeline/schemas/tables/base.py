@@ -45,7 +45,7 @@ class Table(pa.DataFrameModel):
         return {name: declared.dtype.type for name, declared in _contract(cls).columns.items()}
 
     @classmethod
-    def empty(cls) -> pl.DataFrame:
+    def empty(cls) -> pl.DataFrame:  # type: ignore[override]
         """The columns with no rows."""
         return pl.DataFrame(schema=cls.dtypes())
 
