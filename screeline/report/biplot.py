@@ -132,10 +132,13 @@ def _badges(points: pl.DataFrame, canvas: Canvas, x: Json, y: Json) -> list[Json
         if place := canvas.place(across, up, 22, [(0, 0), (0, 20), (0, -20), (20, 0), (-20, 0)]):
             badges.append((cluster, *place, cluster_colour(cluster), text_on(cluster_colour(cluster))))
     data = pl.DataFrame(badges, ["cluster", *fields, "colour", "ink"], orient="row")
-    disc = {"size": 400, "opacity": 1, "stroke": INK, "strokeWidth": 1.2}
+    shown = {"opacity": {"expr": f"width < {WIDTH} ? 0 : 1"} if len(badges) > len(CLUSTER_COLOURS) else 1}
+    disc = shown | {"size": 400, "stroke": INK, "strokeWidth": 1.2}
     return [
         layer("circle", disc, data=data, x=x, y=y, fill=literally("colour")),
-        layer("text", {"fontWeight": 700}, data=data, x=x, y=y, text={"field": "cluster"}, fill=literally("ink")),
+        layer(
+            "text", shown | {"fontWeight": 700}, data=data, x=x, y=y, text={"field": "cluster"}, fill=literally("ink")
+        ),
     ]
 
 
@@ -187,6 +190,8 @@ def _plane(facts: Facts, pair: tuple[int, int]) -> _Plane:
     few = len(points) <= _MOST_NAMED  # a badge would hide one of them
     badges, names = ([], _row_names(points, canvas, x, y)) if few else (_badges(points, canvas, x, y), [])
     reading = f"This plane holds {percent(sum(shares))} of the variance; {named(loadings[0][0])} adds the most to it."
+    if (stacked := max(points.group_by(x["field"], y["field"]).len()["len"])) > max(5, len(points) / 20):
+        reading += f" {percent(stacked / len(points))} of the rows lie on one point."
     return _Plane(points, x, y, arrows, badges, names, reading, [sql, loadings_sql])
 
 

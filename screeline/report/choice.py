@@ -22,7 +22,7 @@ _MEASURES = {
 
 def against_k(measure: str, facts: Facts) -> Figure | None:
     """One measure of every clustering, with a line for each method."""
-    if not (subject := facts.subject) or (found := facts.frame(CLUSTERINGS).drop_nulls(measure)).is_empty():
+    if not (subject := facts.subject) or len(found := facts.frame(CLUSTERINGS).drop_nulls(measure)) < 2:
         return None
     title, axis, note = _MEASURES[measure]
     is_subject = (pl.col("method") == subject.method) & (pl.col("k") == subject.k)
@@ -31,9 +31,12 @@ def against_k(measure: str, facts: Facts) -> Figure | None:
     )
     methods = sorted(set(shown["method"]), key=lambda method: (method != "kmeans", method != "ward", method))
     key = keyed("method", methods, [_METHOD_COLOURS.get(method, OTHER_COLOURS[3]) for method in methods])
+    ticks = "~s" if 1e6 <= max(shown["value"]) < 1e15 else ",.6~g"
     place = {
         "x": whole_numbers("k", "Clusters (K)", shown["k"].to_list()),
-        "y": amount("value", axis, axis={"format": ",.6~g"}),
+        "y": amount(
+            "value", axis, axis={"format": ticks}, scale={"zero": measure != "wcss", "padding": 10, "nice": False}
+        ),
     }
     hover = tips(method="Method", k="K", value=f"{title}|,.4~g", reason="Verdict")
     layers = [

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from screeline.report.facts import Facts, Subject
+from screeline.report.facts import MOST_CLUSTERS, Facts, Subject
 from screeline.report.figure import Choices, Figure, Kind, chosen, part_of
 from screeline.report.style import (
     DIVERGING,
@@ -20,7 +20,6 @@ from screeline.report.style import (
 from screeline.report.words import named, number
 from screeline.store import literal
 
-MOST_CLUSTERS = 20
 _MOST_FEATURES, _MOST_VALUES, _OFFERED_LABELS = 16, 20, 12
 
 

@@ -16,7 +16,7 @@ _RETAINED = {"condition": {"test": "datum.retained", "value": "#5d7fb5"}, "value
 
 
 def _variance_note(facts: Facts) -> str:
-    sampled = " Intervals and the test of chance use a sample." * facts.variance[0]["approximate"]
+    sampled = " Intervals and the test of chance use a sample." * bool(facts.variance[0]["approximate"])
     return sampled + part_of(_MOST_COMPONENTS, len(facts.variance), "components")
 
 
@@ -59,7 +59,8 @@ def cumulative(facts: Facts) -> Figure | None:
     if len(shown) <= 12:
         layers.append(layer("text", {"dy": -12, "fontSize": 10}, **place, text=amount("cumulative_pve", format=".0%")))
     enough = next((row for row in facts.variance if row["cumulative_pve"] >= 0.8), facts.variance[-1])
-    reading = f"It takes {counted(enough['component'], 'component')} to explain {percent(enough['cumulative_pve'])}."
+    first = "component explains" if enough["component"] == 1 else f"{enough['component']} components explain"
+    reading = f"The first {first} {percent(enough['cumulative_pve'])} of the variance."
     note = "Blue points are retained." + part_of(len(shown), len(facts.variance), "components")
     return Figure("Cumulative variance", reading, [VARIANCE], shown, layers, 230, note)
 
@@ -89,7 +90,7 @@ def loadings(facts: Facts, component: int | None = None) -> Figure | None:
         layer("rule", {"color": INK, "strokeWidth": 1.2}, data=shown.drop_nulls("loading_low"), y=y, **whisker),
     ]
     leading = shown.head(2)
-    names, share = listed(map(named, leading["feature"])), percent(leading["contribution"].sum() / 100)
+    names, share = listed(map(named, leading["feature"])), percent(sum(leading["contribution"]) / 100)
     reading = f"{names} make{'s' * (len(leading) == 1)} up {share} of PC{component}."
     fitted = facts.rows("select count(*) as n from fitted_columns")[0]["n"]
     note = "Whiskers are 95% intervals." * (not shown["loading_low"].has_nulls())

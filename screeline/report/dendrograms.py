@@ -77,6 +77,7 @@ def dendrogram(facts: Facts, linkage: str | None = None) -> Figure | None:
     )
     note = f"A branch has the colour of most of its rows in {subject.name} ({subject.standing})."
     note += f" Truncated to the last {len(ends)} branches." * (len(ends) < rows)
+    note += " The tree is built on a summary of the rows." * bool(tree.top["approximate"].any())
     height = max(120, 14 * len(ends))
     return Figure("Dendrogram", reading, [MERGES, leaves_sql(facts)], ends, layers, height, note)
 
@@ -147,7 +148,7 @@ def heatmap(facts: Facts, linkage: str | None = None) -> Figure | None:
         "x": amount("x", scale={"domain": [-0.1, 1], "nice": False}, axis=None),
         "y": amount("y", scale={"domain": [q * line, -90], "nice": False}, axis=None),
     }
-    reach = float(np.quantile(np.abs(values), 0.98)) or 1.0
+    reach = float(max(np.quantile(np.abs(values), 0.98), 2 * values.std())) or 1.0
     shades = {"domain": np.linspace(-reach, reach, 5).tolist(), "range": DIVERGING, "clamp": True, "interpolate": "lab"}
     shade = amount("value", "Scaled value, less the mean", scale=shades, legend={"format": ".2~g"})
     across = {"x": axes["x"], "x2": {"field": "x2"}}

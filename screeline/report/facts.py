@@ -13,6 +13,7 @@ from screeline.store import RunTables, literal
 
 Row = dict[str, Any]
 
+MOST_CLUSTERS = 20  # that are described one by one
 CLUSTERINGS = "from clusterings order by preference"
 VARIANCE = "from pca_variance order by component"
 GRID = "from completion_grid order by method, rank, fraction"
@@ -104,11 +105,13 @@ class Facts:
 
     def clusters(self, subject: Subject) -> list[Row]:
         """The size and stability of each cluster."""
-        return self.rows(f"from clusters where {subject.where} order by cluster")
+        return self.rows(f"from clusters where {subject.where} and cluster <= {MOST_CLUSTERS} order by cluster")
 
     def marks(self, subject: Subject) -> list[Row]:
         """The features that most set each cluster apart."""
-        return self.rows(f"from cluster_features where {subject.where} order by cluster, feature_rank")
+        return self.rows(
+            f"from cluster_features where {subject.where} and cluster <= {MOST_CLUSTERS} order by cluster, feature_rank"
+        )
 
     def agreements(self, subject: Subject) -> list[Row]:
         """The labels, from the one that agrees best."""

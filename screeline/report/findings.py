@@ -44,11 +44,11 @@ def findings(tables: RunTables) -> list[Finding]:
     return findings_of(Facts(tables))
 
 
-def findings_of(facts: Facts, most_lines: int = MOST_LINES) -> list[Finding]:
+def findings_of(facts: Facts) -> list[Finding]:
     """While there are too many lines, the longest finding is written again with shorter lists."""
     texts = {topic: text for topic, write in _WRITERS.items() if (text := write(facts, _ROOMS[0]))}
     unused = {topic: list(_ROOMS[1:]) for topic in texts}
-    while sum(map(_lines, texts.values())) > most_lines:
+    while sum(map(_lines, texts.values())) > MOST_LINES:
         if not (loose := [topic for topic, text in texts.items() if unused[topic] and _lines(text) > 1]):
             break
         topic = max(loose, key=lambda topic: _lines(texts[topic]) + len(unused[topic]))
@@ -146,7 +146,7 @@ def _components(facts: Facts, room: _Room) -> str | None:
 
 
 def _sizes(facts: Facts, subject: Subject, room: _Room) -> str:
-    return "sizes " + listed((f"{row['size']:,}" for row in facts.clusters(subject)), 2 * room.items)
+    return "sizes " + listed((f"{row['size']:,}" for row in facts.clusters(subject)), 2 * room.items, subject.k)
 
 
 def _clusters(facts: Facts, room: _Room) -> str | None:

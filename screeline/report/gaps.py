@@ -53,7 +53,8 @@ def pattern(facts: Facts) -> Figure | None:
     ]
     feature, most = totals.row(0)
     reading = f"Gaps are in {counted(len(totals), 'feature')}; {named(feature)} has the most ({most:,})."
-    note = f"Binned by {step:,} rows; darker bins have more gaps." if step > 1 else "Each mark is one gap."
+    binned = f"Binned by {step:,} rows; in the darkest bin, {percent(max(cells['share']))} are gaps."
+    note = binned if step > 1 else "Each mark is one gap."
     note += part_of(len(shown), len(totals), "features with gaps")
     return Figure(
         "Where the gaps are", reading, [sql], shown, layers, min(max(24, 240 // len(shown)), 70) * len(shown), note
@@ -78,7 +79,15 @@ def fills(facts: Facts) -> Figure | None:
         f"The fills miss by {number(fill['mse'] ** 0.5)} standard deviations on {fill['n_cells']:,} held-out cells."
     )
     note = "The darkest bar made the fills; the other blue bars are part of it."
-    return Figure("How well they were filled", reading, [CANDIDATES], tried, layers, 22 * len(tried), note)
+    return Figure(
+        "How well they were filled",
+        reading,
+        [CANDIDATES],
+        tried,
+        layers,
+        max(22, min(240 // len(tried), 50)) * len(tried),
+        note,
+    )
 
 
 def _thinned(values: Iterable[Any], most: int, kept: Any) -> list[Any]:
@@ -170,7 +179,7 @@ def grid_lines(facts: Facts, fill: str | None = None) -> Figure | None:
     colour["legend"] = {"columns": 4, "symbolType": "stroke", "symbolStrokeWidth": 3, "columnPadding": 6}
     place = {"x": whole_numbers("rank", "Rank (M)", shown["rank"].to_list()), "y": y}
     crossed = {"shape": "M-1,-1L1,1M-1,1L1,-1", "size": 45, "stroke": WARNING, "strokeWidth": 1.5, "opacity": 1}
-    baseline = {"x": "width", "align": "right", "dy": -8, "color": MUTED, "text": "column means"}
+    baseline = {"x": 2, "align": "left", "dy": -8, "color": MUTED, "text": "column means"}
     layers = [
         layer("rule", {"strokeDash": [5, 4], "color": FAINT, "strokeWidth": 1.5}, data=means.drop_nulls(), y=y),
         layer("text", baseline, data=means.drop_nulls(), y=y),

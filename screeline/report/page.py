@@ -13,8 +13,7 @@ import polars as pl
 import yaml
 
 from screeline.report import words
-from screeline.report.clusters import MOST_CLUSTERS
-from screeline.report.facts import CHANGES, Facts, Row
+from screeline.report.facts import CHANGES, MOST_CLUSTERS, Facts, Row
 from screeline.report.figure import Figure, Kind
 from screeline.report.figures import SECTIONS
 from screeline.report.findings import findings_of
@@ -90,13 +89,13 @@ def _template(name: str) -> jinja2.Template:
 def _summary(facts: Facts) -> dict[str, Any]:
     clusters: list[Row] = []
     if subject := facts.subject:
-        clusters = facts.clusters(subject)[:MOST_CLUSTERS]
+        clusters = facts.clusters(subject)
         marks = facts.marks(subject)
         typical = facts.rows(f"from typical_rows where {subject.where} and cluster <= {MOST_CLUSTERS} order by all")
         for row in clusters:
             row["marks"] = [mark for mark in marks if mark["cluster"] == row["cluster"]][:3]
             row["typical"] = [one["id"] for one in typical if one["cluster"] == row["cluster"]]
-    return {"run": facts.run, "findings": findings_of(facts, most_lines=24), "subject": subject, "clusters": clusters}
+    return {"run": facts.run, "findings": findings_of(facts), "subject": subject, "clusters": clusters}
 
 
 def _card(facts: Facts, kind: Kind) -> _Card | None:

@@ -19,11 +19,11 @@ CLUSTER_COLOURS = (
 # Labels and methods get other colours, so that none is taken for a cluster.
 OTHER_COLOURS = ("#aa3377", "#33bbee", "#ccbb44", "#225522", "#ee8866", "#222255", "#99ddbb", "#663333")
 SHAPES = ("circle", "triangle-up", "square", "diamond", "cross", "triangle-down", "triangle-left")
-DIVERGING = ("#2166ac", "#92c5de", "#f7f7f7", "#f4a582", "#b2182b")
-SEQUENTIAL = ("#f1f4f9", ACCENT)
+DIVERGING = ["#2166ac", "#92c5de", "#f7f7f7", "#f4a582", "#b2182b"]
+SEQUENTIAL = ["#f1f4f9", ACCENT]
 
 CONFIG: Json = {
-    "font": "system-ui, -apple-system, 'Segoe UI', Roboto, Helvetica, Arial, 'Liberation Sans', sans-serif",
+    "font": "-apple-system, BlinkMacSystemFont, 'Segoe UI', Roboto, Helvetica, Arial, 'Liberation Sans', sans-serif",
     "background": "white",
     "padding": 4,
     "view": {"stroke": None},

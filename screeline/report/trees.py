@@ -8,7 +8,7 @@ import polars as pl
 from screeline.report.facts import Facts
 from screeline.report.figure import shared
 
-MERGES = "select axis, method, step, left_node, right_node, node, height, size from merges order by all"
+MERGES = "select * exclude run_id from merges order by axis, method, step"
 
 
 @dataclass(frozen=True)
