@@ -99,8 +99,8 @@ def _default(field: FieldInfo) -> str:
     if isinstance(value, tuple):
         if len(value) > 2 and isinstance(value[0], int) and value == tuple(range(value[0], value[-1] + 1)):
             return f"{value[0]}-{value[-1]}"
-        return " ".join(map(str, value)) or "none"
-    return "none" if value in (None, {}) else str(value).lower()
+        return " ".join(map(str, value))
+    return "" if value in (None, {}) else str(value).lower()
 
 
 def _choices(field: FieldInfo) -> str:
@@ -109,4 +109,5 @@ def _choices(field: FieldInfo) -> str:
         annotation = pending.pop()
         choices += get_args(annotation) if get_origin(annotation) is Literal else ()
         pending += _types(annotation)
-    return f" Of: {', '.join(map(str, choices))}." if choices else ""
+    unsaid = [choice for choice in choices if choice not in str(field.description)]
+    return f" Choose from {', '.join(choices)}." if any(map(str.isalpha, map(str.lower, unsaid))) else ""
