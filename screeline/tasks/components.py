@@ -12,8 +12,8 @@ from screeline.core.assessment import outliers
 from screeline.core.assessment.bootstrap import Intervals, bootstrap
 from screeline.core.assessment.decomposition import Decomposition, Source, decompose, signs_like
 from screeline.core.assessment.retention import Retention, parallel_analysis
+from screeline.core.gram import project
 from screeline.core.parallel import blocks, one_blas_thread
-from screeline.core.principal import project
 from screeline.errors import InputError, SpecError
 from screeline.schemas.notice import Notice
 from screeline.schemas.spec import Spec
@@ -63,7 +63,7 @@ def fit_pca(filled: Filled, spec: Spec, earlier_loadings: Floats | None = None) 
     if earlier_loadings is not None:
         signs = signs_like(fit.loadings, earlier_loadings)
         fit = replace(fit, loadings=fit.loadings * signs, scores=fit.scores * signs)
-    retention = parallel_analysis(source, encoding.groups, count, spec.stability.nulls, spec.seed)
+    retention = parallel_analysis(source, filled.matrix.values, encoding.groups, count, spec.stability.nulls, spec.seed)
     distances = outliers.distances(filled.values, fit.center, fit.scores, fit.variance[: retention.count])
     limits = outliers.limits(distances, retention.count)
     components = Components(fit.loadings, fit.scores, fit.center, retention.count, distances.beyond(*limits))

@@ -6,6 +6,7 @@ import numpy as np
 
 from screeline.core.arrays import Indices
 from screeline.core.assessment.decomposition import Source
+from screeline.core.assessment.discrete import steps
 from screeline.core.assessment.evidence import View, dissimilarity_view, table_views
 from screeline.core.assessment.remote import remote_rows
 from screeline.core.seeds import generator, sample
@@ -14,6 +15,7 @@ from screeline.tasks.components import Components
 from screeline.tasks.matrix import Filled
 
 _EXACT_ROWS = 10_000  # silhouettes compare every pair of rows
+_EXACT_WORK = 3e10
 _SAMPLED_ROWS = 4_000
 _SCALED_ROWS = 1_000  # of a dissimilarity matrix, whose eigenvectors cost the cube
 
@@ -40,7 +42,8 @@ class Panel:
 def draw_panel(filled: Filled, spec: Spec) -> Panel:
     """The same rows for the same table and spec."""
     n, rng, given = len(filled.values), generator(spec.seed, "panel"), filled.matrix.dissimilarity
-    measured = sample(rng, n, n if n <= _EXACT_ROWS else max(_SAMPLED_ROWS, spec.stability.rows))
+    exact = n <= _EXACT_ROWS and (given or n * filled.values.size <= _EXACT_WORK)
+    measured = sample(rng, n, n if exact else max(_SAMPLED_ROWS, spec.stability.rows))
     most = _SCALED_ROWS if given and not spec.stability.asked("rows") else spec.stability.rows
     places = sample(rng, len(measured), most)
     rows = measured[places]
@@ -55,4 +58,5 @@ def views_of(filled: Filled, components: Components | None, rows: Indices, seed:
     if filled.matrix.dissimilarity:
         return [dissimilarity_view(filled.values[np.ix_(rows, rows)])]
     retained = components.retained if components else 0
-    return table_views(Source(filled.values, filled.redraw), rows, filled.matrix.values[rows], retained, seed)
+    step = steps(filled.matrix.values[rows], filled.matrix.encoding.groups)
+    return table_views(Source(filled.values, filled.redraw), rows, step, retained, seed)

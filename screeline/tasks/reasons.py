@@ -26,8 +26,8 @@ def reason(finding: Finding, chosen: Finding | None, resampled: bool) -> str:
     match evidence.verdict:
         case Verdict.TRIVIAL if finding.clustering.k == 1:
             return "Every row is in one cluster."
-        case Verdict.TRIVIAL | Verdict.PEELED if evidence.groups == 0:
-            return "Its clusters hold too few rows to be told from chance."
+        case Verdict.TRIVIAL | Verdict.PEELED if evidence.groups == 0 or finding.sizes.max() < 0.75 * rows:
+            return "Too many of its rows are in clusters too small to be told from chance."
         case Verdict.TRIVIAL | Verdict.PEELED:
             return f"It only peels a few rows off: {finding.sizes.max():,} of the {rows:,} stay in one cluster."
         case Verdict.RESTATES:
@@ -41,7 +41,10 @@ def reason(finding: Finding, chosen: Finding | None, resampled: bool) -> str:
         case Verdict.LIKE_NULL:
             return "A table with no clusters can be cut as cleanly."
         case Verdict.UNSTABLE:
-            return f"One of its clusters does not come back in refits (Jaccard {evidence.weakest_jaccard:.2f})."
+            return (
+                "Its clusters do not come back surely enough in refits "
+                f"(ARI {evidence.stability:.2f}, lowest Jaccard {evidence.weakest_jaccard:.2f})."
+            )
     if chosen is None or finding is chosen:
         return _recommendation(finding)
     other = f"{chosen.clustering.method} with K = {chosen.clustering.k}"

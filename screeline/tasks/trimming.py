@@ -13,6 +13,8 @@ from screeline.tasks.matrix import Clustering, Filled
 from screeline.tasks.panel import draw_panel, views_of
 from screeline.tasks.stage import Outcome, stage
 
+_MOST_STARTS = 10
+
 
 @stage("trim")
 def trim(
@@ -33,7 +35,7 @@ def trim(
     spoiled = [k for k, labels in labelings.items() if counted(np.bincount(labels)).sum() < k <= most]
     if not (panel.remote and spoiled):
         return Outcome([])
-    fits = {fit.k: fit for fit in kmeans(x[rows], spoiled, spec.kmeans.starts, spec.seed)}
+    fits = {fit.k: fit for fit in kmeans(x[rows], spoiled, min(spec.kmeans.starts, _MOST_STARTS), spec.seed)}
     labelings |= {k: fit.labels for k, fit in fits.items() if counted(np.bincount(fit.labels)).all()}
     views, nothing = views_of(filled, components, rows, spec.seed), np.empty(0, np.int64)
     found, sampled = [], panel.drawn < len(x)

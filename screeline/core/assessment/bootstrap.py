@@ -88,8 +88,8 @@ def bootstrap(source: Source, fit: Decomposition, standardised: Indices, refits:
     results = spread(partial(_refit, plan, data, seed), jobs)
     unweighted, shifts, turns, cosines = (np.concatenate(part) for part in zip(*results, strict=True))
 
-    # Draws from one fitted model vary by a share γ of the sampling variance; that the model is itself uncertain makes
-    # the whole variance 1 / (1 − γ) of it.
+    # Draws from one fitted model vary by a share of the sampling variance: the share of the information that is
+    # missing. The estimate rests on the remainder, so it varies that much more.
     sampling = shifts.var(axis=0, ddof=1)
     missing = unweighted.var(axis=0) / np.maximum(sampling, 1e-24) if source.redraw else np.zeros(kept)
     shrink = np.sqrt(len(rows) / n)
@@ -113,7 +113,7 @@ def bootstrap(source: Source, fit: Decomposition, standardised: Indices, refits:
 def _refit(
     plan: _Plan, data: _Summary | tuple[Source, Indices], seed: int, job: slice
 ) -> tuple[Floats, Floats, Floats, Floats]:
-    """The PVE of the rows as they are; and how each refit changes it, changes the aligned loadings, and their cosine."""
+    """The PVE of the rows as they are; then each refit's change in PVE, change in loadings, and cosines."""
     rng, standardised = generator(seed, "bootstrap", job.start), plan.standardised
     summary = data if isinstance(data, _Summary) else plan.summarise(data[0].draw(rng, data[1]))
     groups, kept = len(summary.counts), plan.loadings.shape[1]

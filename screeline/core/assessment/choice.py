@@ -13,9 +13,10 @@ FAINT_VALLEY = 2.0
 CLEAR_VALLEY = 3.5
 # The fainter a valley, the more a clustering must beat the nulls by, and the more surely it must come back in refits.
 _DEEP_VALLEY = 4.5
-_NULL_ZS, _JACCARDS = (2.5, -2.0), (0.75, 0.5)
+_NULL_ZS, _STABILITIES = (3.0, -1.0), (0.75, 0.5)
 _KEPT_SILHOUETTE, _KEPT_JACCARD = 0.78, 0.8
 _LEAST_OUTSIDE = 0.025  # of the rows, outside the largest cluster
+_MOST_STRAYS = 0.1
 
 
 class Verdict(Enum):
@@ -51,10 +52,10 @@ class Evidence:
     @cached_property
     def verdict(self) -> Verdict:
         """Whether it is real, and if not, why."""
-        rows = self.sizes.sum()
+        rows, strays = self.sizes.sum(), self.sizes[~counted(self.sizes)].sum()
         if not 1 < len(self.sizes) < rows:
             return Verdict.TRIVIAL
-        if self.groups < 2 or self.sizes.max() > (1 - _LEAST_OUTSIDE) * rows:
+        if self.groups < 2 or self.sizes.max() > (1 - _LEAST_OUTSIDE) * rows or strays > _MOST_STRAYS * rows:
             return Verdict.PEELED
         if self.restates and not self.separation >= CLEAR_VALLEY:
             return Verdict.RESTATES
@@ -65,13 +66,13 @@ class Evidence:
         depths = (FAINT_VALLEY, _DEEP_VALLEY)
         if self.separation < _DEEP_VALLEY and not self.null_z >= np.interp(self.separation, depths, _NULL_ZS):
             return Verdict.LIKE_NULL
-        stable = self.weakest_jaccard >= np.interp(self.separation, depths, _JACCARDS)
+        stable = min(self.weakest_jaccard, self.stability) >= np.interp(self.separation, depths, _STABILITIES)
         return Verdict.REAL if stable else Verdict.UNSTABLE
 
 
 def least_cluster(rows: int) -> int:
-    """The fewest rows that count as a cluster: 2% of all, but from 5 to 20."""
-    return min(max(5, rows // 50), 20)
+    """The fewest rows that count as a cluster: 2% of all, but from 5 to 20; 4 in a table of under 30 rows."""
+    return min(max(4 if rows < 30 else 5, rows // 50), 20)
 
 
 def counted(sizes: Indices) -> Mask:
@@ -92,7 +93,9 @@ def preference(evidence: Sequence[Evidence]) -> list[int]:
             return (0, one.groups in doubtful, -one.groups, len(one.sizes), -one.silhouette)
         if one.verdict in (Verdict.TRIVIAL, Verdict.PEELED, Verdict.UNTESTED) or np.isnan(one.separation):
             return (2 if one.verdict is Verdict.UNTESTED else 3, -np.nan_to_num(one.silhouette, nan=-1))
-        return (1, one.verdict is Verdict.RESTATES, -(one.separation + 8 * np.nan_to_num(one.weakest_jaccard)))
+        # None is real, so the nearest to it: deep valleys, stable clusters, and few strays.
+        merit = one.separation + 8 * np.nan_to_num(one.weakest_jaccard) - (len(one.sizes) - one.groups) / 2
+        return (1, one.verdict is Verdict.RESTATES, -merit)
 
     return sorted(range(len(evidence)), key=key)
 

@@ -7,8 +7,9 @@ import numpy as np
 from scipy.linalg import eigh
 
 from screeline.core.arrays import Floats, Indices, Redraw
+from screeline.core.gram import project, scatter
 from screeline.core.parallel import one_blas_thread, share
-from screeline.core.principal import fix_signs, pca, project, scatter
+from screeline.core.principal import fix_signs, pca
 from screeline.core.seeds import generator, sample
 
 _DRAWN_CELLS = 4_000_000

@@ -10,18 +10,19 @@ from scipy.linalg import eigh
 from screeline.core.arrays import Floats, Indices, Labels
 from screeline.core.assessment.choice import FAINT_VALLEY, counted
 from screeline.core.assessment.decomposition import Source
-from screeline.core.assessment.discrete import smoothed, steps
+from screeline.core.assessment.discrete import smoothed
 from screeline.core.assessment.nulls import null_z
 from screeline.core.assessment.separation import Valley, shallowest_valley
 from screeline.core.parallel import one_blas_thread, share
 from screeline.core.principal import pca
-from screeline.core.seeds import generator
+from screeline.core.seeds import generator, sample
 
 MOST_CLUSTERS = 50  # more are stored and measured, but not tested
 _DRAWS = 3
 _MOST_COORDINATES = 24
 _ROWS_A_COORDINATE = 15
-_NULL_ROWS = 1_000
+_NULL_ROWS = 600
+_FINE_STEP = 0.25  # standard deviations; smoothing over less barely changes a view
 
 
 @dataclass(frozen=True)
@@ -47,9 +48,8 @@ def coordinates(rows: int, retained: int) -> int:
     return max(retained, int(np.clip(rows // _ROWS_A_COORDINATE, 2, _MOST_COORDINATES)))
 
 
-def table_views(source: Source, rows: Indices, observed: Floats, retained: int, seed: int) -> list[View]:
-    """One view, or a few where draws make them differ. `observed` holds the same rows, with NaN for a gap."""
-    step = steps(observed)
+def table_views(source: Source, rows: Indices, step: Floats, retained: int, seed: int) -> list[View]:
+    """One view, or a few where draws make them differ. `step` is the width to smooth each column over."""
 
     def view(draw: int) -> View:
         rng = generator(seed, "view", draw)
@@ -57,7 +57,8 @@ def table_views(source: Source, rows: Indices, observed: Floats, retained: int, 
         fit = pca(x, coordinates(len(rows), retained))
         return View(fit.scores / np.sqrt(fit.variance[0]), (x - fit.center) / np.sqrt(fit.variance[0]), fit.loadings)
 
-    return share(view, range(_DRAWS if step.any() or source.redraw else 1))
+    coarse = step.any() and (step > _FINE_STEP * source.values[rows].std(axis=0)).any()
+    return share(view, range(_DRAWS if coarse or source.redraw else 1))
 
 
 @one_blas_thread()
@@ -91,7 +92,7 @@ def _valley(views: list[View], job: tuple[Labels, Indices]) -> Valley | None:
 
 def null_comparison(view: View, labelings: Labels, retained: int, nulls: int, seed: int) -> Floats:
     """Each labeling's z against the nulls in the retained components, or in all the view's if it is higher there."""
-    rows = slice(None, None, -(-len(view.scores) // _NULL_ROWS))
+    rows = sample(generator(seed, "null rows"), len(view.scores), _NULL_ROWS)
     scores, dense = view.scores[rows], [np.unique(labels[rows], return_inverse=True)[1] for labels in labelings]
     testable = [index for index, labels in enumerate(dense) if 0 < labels.max() < min(MOST_CLUSTERS, len(scores) // 2)]
     z = np.full(len(labelings), np.nan)

@@ -15,7 +15,7 @@ from screeline.core.parallel import spread
 from screeline.core.partition import kmeans
 from screeline.core.seeds import generator
 
-_STARTS = 3
+_STARTS = 2
 _TAILS = np.array([0.5, 0.01, -0.3, -0.6])
 
 

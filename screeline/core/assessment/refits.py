@@ -10,7 +10,7 @@ from screeline.core.arrays import Floats, Indices, Labels
 from screeline.core.assessment.agreement import cross
 from screeline.core.assessment.decomposition import Source
 from screeline.core.assessment.indices import offsets_of
-from screeline.core.distance import shrink_columns
+from screeline.core.gram import shrink_columns
 from screeline.core.parallel import spread
 from screeline.core.partition import distinct_rows, kmeans
 from screeline.core.principal import pca

@@ -23,6 +23,7 @@ _EXPLICIT_COLUMNS = 100
 _DEVIATIONS = 2.5
 _MARGIN = 0.2  # of a typical column's noise: with enough rows, any trace of correlation is significant
 _LONE_COLUMN = 0.7
+_OVER_EDGE = 1.03
 
 
 @dataclass(frozen=True)
@@ -35,11 +36,17 @@ class Retention:
 
 
 @one_blas_thread()
-def parallel_analysis(source: Source, groups: Indices, components: int, nulls: int, seed: int) -> Retention:
-    """Test the components in turn. Columns with the same number in `groups` are shuffled together."""
+def parallel_analysis(
+    source: Source, observed: Floats, groups: Indices, components: int, nulls: int, seed: int
+) -> Retention:
+    """Test the components in turn. `observed` is the table with NaN for its gaps.
+
+    Columns with the same number in `groups` are shuffled together.
+    """
     n, p = source.values.shape
     rng = generator(seed, "retention")
-    x = source.draw(rng, sample(rng, n, max(_LEAST_ROWS, _SAMPLE_CELLS // p)))
+    rows = sample(rng, n, max(_LEAST_ROWS, _SAMPLE_CELLS // p))
+    x = source.draw(rng, rows)
     x -= x.mean(axis=0)
     hurdles, count = np.full(components, np.nan), 0
     if not x.any():
@@ -60,14 +67,28 @@ def parallel_analysis(source: Source, groups: Indices, components: int, nulls: i
             first = _first_variances(grams, column_variance, noise, before) * edge / _edge(noise, len(x) - 1, k)
         else:
             first = spectra[:, 0] * edge / _edge(column_variance, len(x) - 1, 0)
+            # These nulls vary as the whole columns do, which may be unlike the noise; the edge is a safe floor.
+            first += max(edge * _OVER_EDGE - _upper(first), 0) if k else 0
         margin = _MARGIN * np.median(noise) * (1 if k else 0.25)
         hurdle = min(_upper(first), _upper(spectra[:, k])) + margin
         hurdles[k] = hurdle / variance
-        if variance > hurdle * (1 + 1e-9):
+        if source.redraw and p > len(x):
+            residual = np.where(np.isnan(observed[rows]), 0, x - fit.scores[:, :k] @ before.T)
+            hurdles[k] = max(hurdles[k], _observed_hurdle(residual, k))
+        if hurdles[k] < 1 - 1e-9:
             count = k + 1
         elif (fit.loadings[:, k] ** 2).max() < _LONE_COLUMN:  # one noisy column must not hide what follows it
             break
     return Retention(count, hurdles, len(x) < n)
+
+
+def _observed_hurdle(residual: Floats, removed: int) -> float:
+    """The hurdle in the observed cells alone. A wide table's fills repeat any chance pattern that their model took."""
+    noise = np.einsum("ij,ij->j", residual, residual) / len(residual)
+    if not noise.any():
+        return 1.0
+    first = np.linalg.eigvalsh(residual @ residual.T)[-1] / len(residual)
+    return float(_OVER_EDGE**2 * _edge(noise, len(residual) - 1 - removed, 0) / first)
 
 
 def _upper(values: Floats) -> float:

@@ -1,0 +1,125 @@
+import numpy as np
+import polars as pl
+import pytest
+from scipy.spatial.distance import cdist
+from sklearn import metrics
+from sklearn.datasets import load_wine
+
+import screeline
+from screeline.core.parallel import using
+from tests.core.assessment.planted import SHAPES, with_clusters, with_gaps, without_clusters
+from tests.tasks.assessed import assessed, clusterings_of, filled_of
+
+STAGES = ["pca", "kmeans", "hierarchy", "stability"]
+
+
+def recommended(run):
+    return run.table("clusterings").filter("recommended")
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize(("rows", "columns"), [(300, 2), (80, 40)])
+def test_a_table_with_no_clusters_gets_no_recommendation(shape, rows, columns):
+    chosen, tables = assessed(filled_of(without_clusters(shape, rows, columns, np.random.default_rng(columns))))
+    assert chosen is None
+    assert tables["clusterings"].height == 45
+    assert not tables["clusterings"]["recommended"].any()
+
+
+@pytest.mark.parametrize(
+    ("k", "columns", "unequal", "outliers", "gaps"),
+    [(2, 2, True, 0, 0), (8, 2, False, 0, 0), (5, 200, True, 0, 0), (6, 10, True, 5, 0), (4, 8, False, 3, 0.2)],
+)
+def test_planted_clusters_get_their_k(k, columns, unequal, outliers, gaps):
+    rng = np.random.default_rng(k)
+    x, labels = with_clusters(k, 300, columns, rng, unequal=unequal, outliers=outliers)
+    chosen, tables = assessed(filled_of(with_gaps(x, gaps, rng)))
+    assert chosen.k == k
+    assert metrics.adjusted_rand_score(labels[outliers:], chosen.labels[outliers:]) > 0.9
+    assert tables["clusterings"].filter("recommended").select("k", "preference").rows() == [(k, 1)]
+
+
+def test_trimmed_kmeans_is_added_only_where_outliers_take_clusters():
+    x, _ = with_clusters(5, 150, 30, np.random.default_rng(0), unequal=True, outliers=5)
+    chosen, _ = assessed(filled_of(x))
+    assert (chosen.method, chosen.k) == ("trimmed", 5)
+    for tables in (assessed(filled_of(x[5:]))[1], assessed(filled_of(x), stability={"trim": False})[1]):
+        assert "trimmed" not in tables["clusterings"]["method"]
+
+
+def test_the_penguins_and_the_wines_are_sorted_by_kind(data):
+    run = screeline.analyze(data / "penguins.csv", stages=STAGES)
+    agreement = recommended(run).join(run.table("label_agreement").filter(label="species"), on=["method", "k"])
+    assert agreement["ari"].item() > 0.75
+    x, cultivars = load_wine(return_X_y=True)
+    assert metrics.adjusted_rand_score(cultivars, assessed(filled_of(x))[0].labels) > 0.85
+
+
+def test_the_genes_and_the_three_classes_get_their_groups(reference):
+    genes = np.loadtxt(reference / "reference/genes.csv", delimiter=",").T
+    assert metrics.adjusted_rand_score(np.arange(40) // 20, assessed(filled_of(genes))[0].labels) == 1
+    classes = pl.read_csv(reference / "reference/three_classes.csv")
+    chosen, _ = assessed(filled_of(classes.drop("group").select(pl.selectors.float()).to_numpy()))
+    assert chosen.k == 3
+    assert metrics.adjusted_rand_score(classes["group"], chosen.labels) >= 0.9
+
+
+def test_a_split_on_one_binary_column_is_named_and_not_recommended():
+    rng = np.random.default_rng(0)
+    chosen, tables = assessed(filled_of(np.column_stack([rng.normal(size=(400, 2)), rng.random(400) < 0.5])))
+    split = tables["clusterings"].filter(method="kmeans", k=2).row(0, named=True)
+    assert chosen is None
+    assert (split["restates"], split["reason"]) == ("x2", 'It only restates the column "x2".')
+
+
+def test_peeling_off_outliers_is_not_a_clustering():
+    x = np.random.default_rng(0).normal(size=(300, 3))
+    x[:3] += 15
+    chosen, tables = assessed(filled_of(x))
+    assert chosen is None
+    assert "297 of the 300 stay" in tables["clusterings"].filter(method="complete", k=2)["reason"].item()
+
+
+def test_the_indices_equal_scikit_learns_and_need_no_resampling():
+    filled = filled_of(with_clusters(3, 90, 4, np.random.default_rng(0))[0])
+    x, clusterings = filled.values, clusterings_of(filled.values, [2, 3, 4], ["average"])
+    chosen, tables = assessed(filled, clusterings, stages=["kmeans", "hierarchy"])
+    table = tables["clusterings"]
+    for name in ("silhouette", "calinski_harabasz", "davies_bouldin"):
+        assert table[name].to_list() == pytest.approx(
+            [getattr(metrics, f"{name}_score")(x, c.labels) for c in clusterings]
+        )
+    between = metrics.adjusted_rand_score(clusterings[2].labels, clusterings[5].labels)
+    assert tables["method_agreement"].filter(k=4)["ari"].to_list() == pytest.approx([between] * 2)
+    assert chosen is None
+    assert table["stability"].null_count() == table["null_z"].null_count() == 6
+
+
+def test_a_dissimilarity_matrix_gets_a_recommendation_and_cuts_into_one_or_all_do_not():
+    x, _ = with_clusters(3, 90, 4, np.random.default_rng(0))
+    run = screeline.analyze(cdist(x, x), input={"dissimilarity": True}, hierarchy={"heights": [0, 1000]})
+    assert recommended(run)["k"].item() == 3
+    extremes = run.table("clusterings").filter(pl.col("k").is_in([1, 90]))
+    assert set(extremes["k"]) == {1, 90}
+    assert extremes["silhouette"].null_count() == extremes.height
+
+
+def test_a_single_k_is_recommended_only_if_it_is_real():
+    filled = filled_of(with_clusters(3, 150, 4, np.random.default_rng(0))[0])
+    assert [assessed(filled, clusterings_of(filled.values, [k], []))[0] is None for k in (3, 4)] == [False, True]
+
+
+def test_a_large_table_is_judged_on_a_sample_and_says_so():
+    filled = filled_of(with_clusters(4, 12_000, 3, np.random.default_rng(0), unequal=True)[0])
+    chosen, tables = assessed(filled, clusterings_of(filled.values, [3, 4, 5], []))
+    assert chosen.k == 4
+    assert tables["clusterings"]["approximate"].all()
+    assert tables["clusters"].filter(k=4)["size"].sum() == len(filled.values)
+
+
+def test_the_tables_do_not_depend_on_the_threads():
+    rng = np.random.default_rng(0)
+    filled = filled_of(with_gaps(with_clusters(3, 120, 5, rng)[0], 0.1, rng))
+    with using(threads=1):
+        alone = assessed(filled)[1]
+    assert all(table.equals(alone[name]) for name, table in assessed(filled)[1].items())
