@@ -27,8 +27,7 @@ SEVEN = {
     "College": lambda: islp("College"),
     "breast cancer": lambda: load_breast_cancer().data,
 }
-# No setting was tuned on these.
-UNSEEN = {
+FIVE_MORE = {
     "Khan": lambda: islp("Khan_xtrain"),
     "concrete": lambda: r_table("modeldata", "concrete"),
     "crabs": lambda: r_table("MASS", "crabs").drop(columns="index"),
@@ -45,6 +44,11 @@ R_ERRORS = {
     "penguins": (0.6161, 0.5294),
     "College": (0.5004, 0.4387),
     "breast cancer": (0.2312, 0.2023),
+    "Khan": (0.5922, 0.4914),
+    "concrete": (1.0047, 0.5296),
+    "crabs": (0.0543, 0.0747),
+    "athletes": (0.5687, 0.2859),
+    "Carseats": (0.9949, 0.8182),
 }
 WIDEST_FOR_CHAINS = 100  # chained imputers fit one regression for each column in each round
 
@@ -130,7 +134,7 @@ def long_table(rows):
 def cases(quick: bool) -> Iterator[Case]:
     yield accuracy("seven real tables", SEVEN, target=10)
     if not quick:
-        yield accuracy("five tables that nothing was tuned on", UNSEEN, target=None)
+        yield accuracy("five more real tables", FIVE_MORE, target=None)
     yield long_table(5_000 if quick else 50_000)
-    tables = {name: SEVEN[name] for name in ("USArrests", "wine")} if quick else SEVEN | UNSEEN
+    tables = {name: SEVEN[name] for name in ("USArrests", "wine")} if quick else SEVEN | FIVE_MORE
     yield Case("standard errors of fills, 20 masks", partial(coverage, tables, 20), {}, judge_coverage, rounds=1)

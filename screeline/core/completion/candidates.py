@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from screeline.core.arrays import Floats
-from screeline.core.completion.effort import Effort
+from screeline.core.completion.effort import FINEST_MIXTURE, Effort
 from screeline.core.completion.factors import Factors, column_means, fit_factors, fit_kriging, from_low_rank
 from screeline.core.completion.lowrank import LOW_RANK_METHODS, fit_low_rank
 from screeline.core.completion.lowrank_blocks import leading_axes
@@ -19,6 +19,8 @@ from screeline.core.completion.model import Predictor
 View = Literal["standard", "warped", "centred", "given"]
 
 ENSEMBLE = Training(iterations=5, prior_rows=0.25, global_share=0.2, pooled_share=0.4, freedom=5.0, scattered=False)
+# Hardly shrunk, so that a component can fit a family of near repeats, as in a designed experiment.
+_FINE = replace(ENSEMBLE, iterations=7, prior_rows=0.0, global_share=0.04, pooled_share=0.3)
 _RIDGES = (200, 12, 3, 0.8, 0.2, 0.04, 0.004, 0.0002)  # prior rows for each column
 _RANKS = (*range(1, 13), 15, 19, 24, 30, 40, 50)
 _KRIGING_RIDGES = (4.0, 1.2, 0.4, 0.12)
@@ -118,7 +120,7 @@ def _gaussians(job: Job, settings: Sequence[Setting]) -> Iterator[Predictor]:
 def _mixtures(size: int, rows: int, job: Job, settings: Sequence[Setting]) -> Iterator[Predictor]:
     assert isinstance(job.base, Mixtures)
     table = job.table if rows >= len(job.table) else job.table[job.rng.permutation(len(job.table))[:rows]]
-    yield fit_mixtures(table, job.base, [size] * job.members, ENSEMBLE, job.rng)
+    yield fit_mixtures(table, job.base, [size] * job.members, _FINE if size == FINEST_MIXTURE else ENSEMBLE, job.rng)
 
 
 def _factors(effort: Effort, job: Job, settings: Sequence[Setting]) -> Iterator[Predictor]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from screeline.core.arrays import Floats
 
+FINEST_MIXTURE = 50
 _WIDEST_MIXTURE, _WIDEST_GAUSSIAN, _TALLEST_KRIGING = 128, 300, 200
 _FOLD_SHARE = 0.125
 _GAUSSIAN_PASSES = 100  # of one component over the rows: every ridge on a fold, and the final fit
@@ -25,6 +26,7 @@ class Effort:
     gaussian: bool
     mixture_sizes: tuple[int, ...]
     mixture_rows: int  # 0 for no mixtures
+    trial_members: int  # mixtures of each size on each fold
     members: int  # mixtures in the final blend
     components: int  # the most that the final blend may have, since each is stored and has to visit every gap
     factors: bool  # beside the Gaussian; without one there is always a factor model
@@ -48,8 +50,9 @@ def plan(x: Floats) -> Effort:
     gaussian = p <= _WIDEST_GAUSSIAN and affordable >= min(n, 3 * p) and not short
     stored, visited = (6e5 if needed else 4e4) / p**2, (6e8 + 200.0 * n * p) / (visit * max(np.count_nonzero(gaps), 1))
     components = int(min(stored, visited))
-    roomy = n >= 2500 and p <= 12 and components >= 100
-    sizes = (8,) if not needed else (8, 20, 50) if roomy else (3, 8, 20)
+    sizes: tuple[int, ...] = (3, 8, 20) if needed else (8,)
+    if needed and n >= max(400, 40 * p) and p <= 16 and components >= 100:
+        sizes = (*sizes[n >= 2500 :], FINEST_MIXTURE)
     sweep = _PASSES_A_COMPONENT * sum(sizes) * visit  # to fit one mixture of each size, for each row
     mixture_rows = min(n, 10_000, int(budget / ((4 if needed else 8) * sweep)))
     if not gaussian or p > _WIDEST_MIXTURE or mixture_rows < min(n, max(100, 5 * p)) or n < 12:
@@ -64,13 +67,15 @@ def plan(x: Floats) -> Effort:
     kriging = needed and not gaussian and 4 <= n <= _TALLEST_KRIGING and p * absent**3 / 5 < budget
     iterations = (4 if density > 0.5 else 10) if needed else 1
     rank = np.sqrt((2 if kriging or not needed else 12) * budget / iterations / (2.0 * rows * p + 800 * p))
+    folds = int(np.clip(min(np.ceil(500 / (_FOLD_SHARE * cells)), sweeps / 4), 1, 4 if needed else 1))
     return Effort(
         rows=rows,
-        folds=int(np.clip(min(np.ceil(500 / (_FOLD_SHARE * cells)), sweeps / 4), 1, 4 if needed else 1)),
+        folds=folds,
         fraction=min(_FOLD_SHARE, max(30_000, 4 * p) / cells),
         gaussian=gaussian,
         mixture_sizes=sizes,
         mixture_rows=mixture_rows,
+        trial_members=max(1, int(min(sweeps / 5, 3)) // folds) if needed else 1,
         members=int(np.clip(2 * sweeps, 4, min(32 if needed else 4, 6 + 3 * p))),
         components=components,
         factors=needed and p >= 20 and (n < 15 * p or density < 0.6 or not mixture_rows),

@@ -68,7 +68,7 @@ class Folds:
     def __init__(
         self, table: Floats, warp: Warp | None, views: Set[View], effort: Effort, seed: int, groups: Indices | None
     ) -> None:
-        self._warp, self._seed = warp, seed
+        self._warp, self._members, self._seed = warp, effort.trial_members, seed
         masks, left = [], ~np.isnan(table)
         for fold in range(effort.folds):
             hidden = hide(left, effort.fraction / (1 - fold * effort.fraction), generator(seed, "folds", fold), groups)
@@ -87,9 +87,8 @@ class Folds:
             return Trial(candidate, candidate.settings[len(candidate.settings) // 4], [], self.truth, self.truth)
         for number, fold in enumerate(folds):
             rng = generator(self._seed, f"trial {candidate.name}", number)
-            paths.append(
-                candidate.fit(Job(fold.table, rng, base=base.fits[number] if base else None), candidate.settings)
-            )
+            job = Job(fold.table, rng, self._members, base.fits[number] if base else None)
+            paths.append(candidate.fit(job, candidate.settings))
         best, least, waited = None, np.inf, 0
         for setting, *fits in zip(candidate.settings, *paths, strict=False):
             means, variances = np.concatenate(list(map(_Fold.recall, folds, fits)), axis=1)

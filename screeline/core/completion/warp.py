@@ -45,7 +45,7 @@ def fit_warp(x: Floats, least_gain: float) -> Warp | None:
     if np.abs(skew).mean() < least_gain:
         return None
     low, high = np.fmin.reduce(x, axis=0), np.fmax.reduce(x, axis=0)
-    origin: Floats = np.where(skew < 0, high, low)
+    origin = np.where(skew < 0, np.asarray(high), np.asarray(low))
     widths = _WIDTHS[:, None] * np.where(skew < 0, -1, 1)
     centers, scales, skews = np.stack([_moments(_bend((x - origin) / width), observed) for width in widths], axis=1)
     left = np.abs(skews)
