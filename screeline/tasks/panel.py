@@ -26,7 +26,7 @@ class Panel:
 
     measured: Indices  # the rows that get silhouettes
     places: Indices  # the positions among those of the rows that are judged
-    remote: int  # rows that would be judged, but lie far from all others
+    aside: int  # rows that would be judged, but lie far from all others or have only one observed cell
 
     @property
     def judged(self) -> Indices:
@@ -35,8 +35,8 @@ class Panel:
 
     @property
     def drawn(self) -> int:
-        """The size of the sample that is judged, remote rows included."""
-        return len(self.places) + self.remote
+        """The size of the sample that is judged, rows set aside included."""
+        return len(self.places) + self.aside
 
 
 def draw_panel(filled: Filled, spec: Spec) -> Panel:
@@ -47,8 +47,12 @@ def draw_panel(filled: Filled, spec: Spec) -> Panel:
     most = _SCALED_ROWS if given and not spec.stability.asked("rows") else spec.stability.rows
     places = sample(rng, len(measured), most)
     rows = measured[places]
-    remote = remote_rows(filled.values[np.ix_(rows, rows)] if given else filled.values[rows], given=given)
-    return Panel(measured, places[~remote], int(remote.sum()))
+    aside = remote_rows(filled.values[np.ix_(rows, rows)] if given else filled.values[rows], given=given)
+    if filled.redraw:  # one cell seldom tells clusters apart, so such rows' fills pile up between them
+        gaps = np.isnan(filled.matrix.values[rows]).sum(axis=1)
+        vague = (gaps > 0) & (gaps == filled.values.shape[1] - 1)
+        aside |= vague if vague.mean() < 0.5 else False
+    return Panel(measured, places[~aside], int(aside.sum()))
 
 
 def views_of(filled: Filled, components: Components | None, rows: Indices, seed: int) -> list[View]:

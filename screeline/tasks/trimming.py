@@ -23,7 +23,7 @@ def trim(
     """Find further clusterings, of the method `trimmed`: usually none, and only ones with valleys between clusters.
 
     With outliers, K-means at the right K may merge two real clusters to give the outliers one, so that no clustering
-    is right. `trimmed` fits the centroids without the remote rows, and then gives every row its nearest.
+    is right. `trimmed` fits the centroids without the rows that are set aside, and then gives every row its nearest.
     """
     plain = sorted((c for c in clusterings if c.method == "kmeans" and 1 < c.k <= MOST_CLUSTERS), key=lambda c: -c.k)
     if not (plain and spec.stability.trim and "stability" in spec.stages):
@@ -33,7 +33,7 @@ def trim(
     labelings = {c.k: c.labels[rows] for c in plain}
     most = distinct_rows(x[rows], plain[0].k)
     spoiled = [k for k, labels in labelings.items() if counted(np.bincount(labels)).sum() < k <= most]
-    if not (panel.remote and spoiled):
+    if not (panel.aside and spoiled):
         return Outcome([])
     fits = {fit.k: fit for fit in kmeans(x[rows], spoiled, min(spec.kmeans.starts, _MOST_STARTS), spec.seed)}
     labelings |= {k: fit.labels for k, fit in fits.items() if counted(np.bincount(fit.labels)).all()}
@@ -51,7 +51,7 @@ def trim(
         if valley.z >= CLEAR_VALLEY:  # anything coarser would not be preferred
             break
     message = (
-        "A few rows lie far from all others, and K-means gives them clusters of their own. "
+        "Some rows lie far from all others or have one observed cell, and K-means gives them clusters of their own. "
         'The method "trimmed" fits K-means without them; stability.trim turns it off.'
     )
     return Outcome(found[::-1], notices=[Notice("outliers_trimmed", message)] if found else [])
