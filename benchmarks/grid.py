@@ -6,46 +6,12 @@ from itertools import product
 
 import numpy as np
 
+from benchmarks.baseline import FRACTIONS, hard, shrinking
 from benchmarks.data import blobs, islp, low_rank, standardised
 from benchmarks.harness import Case
 from screeline import core
 from screeline.core.completion.masks import hide
 from screeline.core.seeds import generator
-
-FRACTIONS = (0.05, 0.1, 0.15, 0.2, 0.25, 0.3)
-
-
-def hard(x, gaps, rank):
-    first = previous = np.mean(x[~gaps] ** 2)
-    for iteration in range(1, 101):
-        u, d, vt = np.linalg.svd(x, full_matrices=False)
-        fitted = u[:, :rank] * d[:rank] @ vt[:rank]
-        np.copyto(x, fitted, where=gaps)
-        residual = (x - fitted).ravel()
-        mss = residual @ residual / (x.size - np.count_nonzero(gaps))
-        if (previous - mss) / first <= 1e-7:
-            return iteration
-        previous = mss
-    return 100
-
-
-def shrinking(x, gaps, rank, method):
-    """Soft-impute or regularised PCA, with the grid's penalties and its tolerance on the step of the fills."""
-    n, p = x.shape
-    penalty = np.sqrt(np.median(np.linalg.svd(x, compute_uv=False) ** 2)) / 2 if method == "soft" else None
-    for iteration in range(1, 1001):
-        center = 0 if method == "soft" else x.mean(axis=0)
-        u, d, vt = np.linalg.svd(x - center, full_matrices=False)
-        if method == "soft":
-            shrunk = np.maximum(d[:rank] - penalty, 0)
-        else:
-            noise = n * p / min(p, n - 1) * np.sum(d[rank:] ** 2) / ((n - 1 - rank) * (p - rank))
-            shrunk = d[:rank] - min(noise, d[rank] ** 2) / d[:rank]
-        step = (center + u[:, :rank] * shrunk @ vt[:rank] - x)[gaps]
-        x[gaps] += step
-        if np.mean(step**2) <= 1e-10:
-            return iteration
-    return 1000
 
 
 def svd_grid(table, method, ranks, fractions, repeats):

@@ -15,13 +15,14 @@ from typing import Any
 
 import polars as pl
 
+from screeline.core.memory import check_memory
 from screeline.errors import InputError, SpecError
 from screeline.inputs.cells import Cells
 from screeline.inputs.database import read_database
 from screeline.inputs.delimited import read_delimited
 from screeline.inputs.dialect import as_utf8
 from screeline.inputs.frames import digest, from_arrow, from_columns, with_saved_index
-from screeline.inputs.limits import check_expansion, check_memory, check_shape
+from screeline.inputs.limits import check_expansion, check_shape
 from screeline.inputs.workbook import read_workbook
 from screeline.schemas.spec.input import InputSpec
 

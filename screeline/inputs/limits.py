@@ -1,9 +1,6 @@
 """How large an input may be. Each check comes before the allocation that it guards."""
 
-from pathlib import Path
-
-import psutil
-
+from screeline.core.memory import check_memory
 from screeline.errors import InputError
 
 MOST_CELLS = 500_000_000
@@ -11,7 +8,6 @@ MOST_COLUMNS = 250_000
 BYTES_A_CELL = 32  # a run holds about four float64 copies of the table
 ANY_EXPANSION = 256 << 20  # up to this size, any compression ratio is believed
 MOST_EXPANSION = 200
-_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
 def check_shape(name: str, rows: int, columns: int) -> None:
@@ -36,20 +32,3 @@ def check_expansion(name: str, packed: int, unpacked: int) -> None:
             "If it really is a table, save it as plain CSV or as Parquet."
         )
     check_memory(name, 3 * unpacked)
-
-
-def check_memory(name: str, needed: int) -> None:
-    """Refuse work that needs more bytes than are free."""
-    free = free_memory()
-    if needed > free:
-        raise InputError(
-            f"{name} needs about {needed / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is free. "
-            "Analyse a sample of the rows, or use a larger machine."
-        )
-
-
-def free_memory() -> int:
-    """The bytes that are free on this machine, within a container's limit."""
-    free: int = psutil.virtual_memory().available
-    limit = _CONTAINER_LIMIT.read_text().strip() if _CONTAINER_LIMIT.exists() else "max"
-    return min(free, int(limit)) if limit.isdigit() else free

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Literal
 
 import polars as pl
 
+from screeline.core.memory import check_memory
 from screeline.errors import InputError
 from screeline.inputs.cells import Cells, stacked
-from screeline.inputs.limits import check_expansion, check_memory, check_shape
+from screeline.inputs.limits import check_expansion, check_shape
 from screeline.inputs.names import listed, quoted
 from screeline.inputs.rows import gather, read_head
 from screeline.schemas.spec.input import InputSpec

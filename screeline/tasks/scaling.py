@@ -28,7 +28,6 @@ def scale(dataset: Dataset, spec: Spec) -> Outcome[Matrix]:
         none, empty = pl.Series([], dtype=pl.String), np.empty(0)
         matrix = Matrix(dataset.values, ids, Encoding(none, none, none, empty > 0, empty, empty), empty, empty, True)
         return Outcome(matrix, {Features: Features.build(**dataset.columns.to_dict())})
-    check_memory(5 * raw.nbytes, f"A table of {raw.shape[0]:,} × {raw.shape[1]:,}", "Use fewer rows or columns.")
     logged = _logged(dataset, spec)
     mean, sd = moments(raw) if raw.size else np.empty((2, 0))
     if (spec.scale == "standard" and not logged.any()) or not raw.size:
@@ -94,7 +93,11 @@ def _with_categories(dataset: Dataset, logged: Mask, center: Floats, spread: Flo
             categories.append(category)
             shares.append(share)
     cells = len(dataset.ids) * len(features)
-    check_memory(40 * cells, f"A table with {len(shares):,} categories", "Group them, or fit on fewer text columns.")
+    check_memory(
+        f"A table with {len(shares):,} categories",
+        32 * cells * bool(shares),
+        "Group them, or fit on fewer text columns.",
+    )
     return Encoding(
         features=pl.Series(features, dtype=pl.String),
         sources=pl.Series(sources, dtype=pl.String),

@@ -18,7 +18,7 @@ _TYPICAL_FRACTION = 0.175
 _MOST_REPEATS = 5000  # their samples are all held at once
 _MOST_TRIALS = 1_000_000
 _MOST_CYCLES = 1e14  # about ten hours of one core
-_ITERATIONS = {"mean": 1, "hard": 70, "soft": 30, "regularized": 30, "mixture": 1000, "auto": 3000}
+_ITERATIONS, _USUAL_ITERATIONS = {"mean": 1, "hard": 70, "mixture": 1000, "auto": 3000}, 30
 
 
 def sample_shape(n: int, p: int, gap_share: float) -> tuple[int, int]:
@@ -57,7 +57,7 @@ def check_work(shape: tuple[int, int], fits: list[str], fractions: int, repeats:
     if repeats > _MOST_REPEATS:
         raise SpecError(f"{repeats:,} repeats of the error grid are too much work. Ask for at most {_MOST_REPEATS:,}.")
     trials = len(fits) * fractions * repeats
-    iterations = sum(_ITERATIONS[method] for method in fits) * fractions * repeats
+    iterations = sum(_ITERATIONS.get(method, _USUAL_ITERATIONS) for method in fits) * fractions * repeats
     if trials > _MOST_TRIALS or iterations * _iteration_cost(min(shape), max(shape), 0.3) > _MOST_CYCLES:
         raise SpecError(
             f"The error grid is too much work: {trials:,} fits of {shape[0]:,} rows by {shape[1]:,} columns. "

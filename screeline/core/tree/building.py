@@ -18,6 +18,7 @@ from screeline.errors import InputError, SpecError
 
 CENTROID_LINKAGES = ("ward", "centroid")
 _ROWS_PER_COLUMN_FOR_A_MATRIX = 32
+_ROWS_THAT_ALWAYS_FIT = 2000
 
 
 @parallel.one_blas_thread()
@@ -52,7 +53,8 @@ def _fuse(space: Space, method: str, weights: Floats) -> Floats:
     if method == "centroid":
         return centroid_tree(shrink_columns(space.points), weights, ward=False)
     if method in ("complete", "average") or n <= _ROWS_PER_COLUMN_FOR_A_MATRIX * p:
-        check_memory(8 * n * n, f"{method} linkage of {n:,} rows", "Ward and single linkage need far less.")
+        if n > _ROWS_THAT_ALWAYS_FIT:
+            check_memory(f"{method} linkage of {n:,} rows", 8 * n * n, "Ward and single linkage need far less.")
         fusions = chain_tree(space, RULES[method], weights)
     elif method == "single":
         fusions = spanning_tree(space)
