@@ -207,7 +207,7 @@ def biplot(facts: Facts, components: Sequence[int] = (1, 2), colour: str | None 
     look = {"filled": True, "size": size, "opacity": 0.72, "color": "#6f87ad"}
     dots = layer("point", look, x=plane.x, y=plane.y, tooltip=tips(id="Id"))
     layers, sql = [dots, *plane.names, *plane.arrows], list(plane.sql)
-    note = "Arrows are the strongest loadings, stretched to fit. Point at a row for its id."
+    note = "Arrows are the strongest loadings, stretched to fit."
     if colour == "cluster" and (subject := facts.subject):
         if subject.k <= len(CLUSTER_COLOURS):
             legend = {"columns": 6, "columnPadding": 8}

@@ -86,7 +86,14 @@ def loadings(facts: Facts, component: int | None = None) -> Figure | None:
     hover = tips(feature="Feature", loading="Loading|.3f", contribution="Contribution, %|.1f")
     whisker = {"x": x | {"field": "loading_low"}, "x2": {"field": "loading_high"}}
     layers = [
-        layer("bar", {"height": {"band": 0.62}}, x=x | {"stack": None}, y=y, color=colour, tooltip=hover),
+        layer(
+            "bar",
+            {"height": {"band": 0.62 if len(shown) > 6 else 0.42}},
+            x=x | {"stack": None},
+            y=y,
+            color=colour,
+            tooltip=hover,
+        ),
         layer("rule", {"color": INK, "strokeWidth": 1.2}, data=shown.drop_nulls("loading_low"), y=y, **whisker),
     ]
     leading = shown.head(2)
@@ -95,7 +102,7 @@ def loadings(facts: Facts, component: int | None = None) -> Figure | None:
     fitted = facts.rows("select count(*) as n from fitted_columns")[0]["n"]
     note = "Whiskers are 95% intervals." * (not shown["loading_low"].has_nulls())
     note += part_of(len(shown), fitted, "features")
-    return Figure("Top loadings", reading, [sql], shown, layers, min(70 * len(shown), 430), note)
+    return Figure("Top loadings", reading, [sql], shown, layers, min(110 * len(shown), 430), note)
 
 
 def outliers(facts: Facts) -> Figure | None:
@@ -133,7 +140,7 @@ def outliers(facts: Facts) -> Figure | None:
     reading = "No row lies beyond the limits."
     if far := facts.outliers:
         reading = f"Beyond the limits: {counted(far[0]['n'], 'row')}, of which {clipped(far[0]['id'])} is the farthest."
-    note = "Dashed lines are the limits. Point at a row for its id."
+    note = "Dashed lines are the limits."
     if len(shown) < rows:
         note += (
             f" Shows a sample of {len(shown):,} of the {rows:,} rows, with up to {_MOST_OUTLIERS} farthest outliers."

@@ -172,7 +172,14 @@ def heatmap(facts: Facts, linkage: str | None = None) -> Figure | None:
         *_tree_layers(feature_lines, "y", 0.09, 0.005, axes),
     ]
     if few := total <= _MOST_NAMED:
-        below = {"y": "height", "dx": -5, "angle": 270, "align": "right", "limit": 100, "fontSize": 10, "color": MUTED}
+        below = {
+            "y": {"expr": "height + 5"},
+            "angle": 270,
+            "align": "right",
+            "limit": 100,
+            "fontSize": 10,
+            "color": MUTED,
+        }
         layers.append(layer("text", below, data=bins, x=axes["x"] | {"field": "middle"}, text={"field": "name"}))
     varied = features["feature"][int(values.std(axis=0).argmax())]
     reading = f"Along the tree of {method_name(linkage)}, {named(varied)} changes most."

@@ -31,9 +31,11 @@ def pattern(facts: Facts) -> Figure | None:
     shown = totals.head(_MOST_FEATURES)
     shown = shown.with_columns(text=pl.Series([f"{gaps:,} ({percent(gaps / n)})" for gaps in shown["gaps"]]))
     end = (pl.col("first_row") + step).clip(upper_bound=rows + 1)
-    cells = facts.frame(sql).with_columns(end=end, share=pl.col("gaps") / (end - pl.col("first_row")))
+    cells = facts.frame(sql).with_columns(
+        start=pl.col("first_row") - 0.5, end=end - 0.5, share=pl.col("gaps") / (end - pl.col("first_row"))
+    )
     y = category("feature", axis={"labelColor": INK})
-    x = amount("first_row", "Row of the input", scale={"domain": [1, rows + 1], "nice": False, "zero": False})
+    x = amount("start", "Row of the input", scale={"domain": [0.5, rows + 0.5], "nice": False, "zero": False})
     x["axis"] = {"grid": False, "tickMinStep": 1, "format": ",d", "tickCount": 4}
     band = {"height": {"band": 0.8}}
     marks = layer(
@@ -188,7 +190,7 @@ def grid_lines(facts: Facts, fill: str | None = None) -> Figure | None:
         layer("point", crossed, data=shown.filter(pl.col("converged_share") < 1), **place, tooltip=_CELL_TIPS),
     ]
     best = cells.sort("mse", "rank").unique("fraction", keep="first")["rank"].sort()
-    ranks = f"{best[0]}" if best[0] == best[-1] else f"{best[0]} to {best[-1]}"
+    ranks = f"{best[0]}" if best[0] == best[-1] else f"{best[0]} to {best[-1]}, by share hidden"
     reading = f"With the method {fill}, the error is least at rank {ranks}."
     converged = (shown["converged_share"] == 1).all()
     note = "Every fit converged." if converged else "A cross marks a cell in which some fits did not converge."

@@ -118,7 +118,7 @@ def _packed(frame: pl.DataFrame) -> Json:
     for column in frame.drop("run_id", strict=False):
         values = column.to_list()
         if column.dtype.is_float():
-            values = [float(f"{value:.5g}") if value is not None and math.isfinite(value) else None for value in values]
+            values = [float(f"{value:.6g}") if value is not None and math.isfinite(value) else None for value in values]
         if column.dtype == pl.String:
             places = {text: place for place, text in enumerate(dict.fromkeys(values))}
             texts = [_abridged(text) for text in places]

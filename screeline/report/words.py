@@ -9,6 +9,8 @@ from unicodedata import east_asian_width
 def number(value: float, difference: float = 0) -> str:
     """Three significant digits, or more to show a whole part, or to tell it from a number that differs so much."""
     digits = 3
+    if abs(value) < 1e-9 * abs(difference):  # a zero, but for the rounding in undoing the scaling
+        value = 0
     if value and difference:
         digits = min(max(digits, 1 + _magnitude(value) - _magnitude(difference)), 7)
     whole = 10**digits - 0.5 <= abs(value) < 1e9
