@@ -117,7 +117,8 @@ def grid_finding(facts: Facts) -> str | None:
         return None
     best = min(grid, key=lambda cell: cell["mse"])
     rank = f" at rank {best['rank']}" if best["rank"] else ""
-    text = f"Best is {best['method']}{rank}: MSE {number(best['mse'])} with {percent(best['fraction'])} hidden"
+    method = "the column mean" if best["method"] == "mean" else best["method"]
+    text = f"Best is {method}{rank}: MSE {number(best['mse'])} with {percent(best['fraction'])} hidden"
     means = [cell for cell in grid if cell["method"] == "mean" and cell["fraction"] == best["fraction"]]
     text += f" (column means: {number(means[0]['mse'])})" if means and best["method"] != "mean" else ""
     return text + ("." if best["converged_share"] == 1 else ", not converged.")

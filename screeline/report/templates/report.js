@@ -13,8 +13,8 @@ function fitted(view, width) {
   const used = Object.keys(datasets).filter((name) => spec.includes(`{"name":"${name}"}`));
   return {
     ...JSON.parse(spec),
-    width: Math.max(width, view.leastWidth),
-    autosize: { type: "fit-x", contains: "padding" },
+    width: Math.max(width, view.leastWidth) - 2 * config.padding,
+    autosize: "fit-x",
     datasets: Object.fromEntries(used.map((name) => [name, rowsOf(name)])),
     config: {
       ...config,
