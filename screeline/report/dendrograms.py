@@ -5,14 +5,12 @@ import polars as pl
 
 from screeline.report.facts import Facts
 from screeline.report.figure import Choices, Figure, Kind, chosen, part_of
-from screeline.report.sample import MOST_COMPONENTS, MOST_ROWS, among_sample, sampled_rows, scores_sql
 from screeline.report.style import DIVERGING, MUTED, WARNING, Json, amount, cluster_colour, layer, literally, tips
 from screeline.report.trees import MERGES, RowTree, elbows, leaves_sql, linkages, merges
-from screeline.report.words import clipped, counted, method_name, named, number, percent, sentence
-from screeline.store import literal
+from screeline.report.words import clipped, counted, method_name, named, number, sentence
 
 _MOST_NAMED, _BRANCHES, _MOST_BRANCHES = 64, 30, 120
-_MOST_FEATURES, _MOST_BINS = 40, 100
+_MOST_BINS = 100
 _TRUNK = "#8893a3"
 
 
@@ -95,36 +93,35 @@ def _tree_layers(lines: pl.DataFrame, along: str, depth: float, margin: float, a
     ]
 
 
-def _feature_sql(linkage: str) -> str:
+def _cells_sql(facts: Facts) -> str:
     return (
-        "with strongest as (\n  select feature, node, leaf_order\n"
-        "  from pca_loadings join pca_variance using (component) join leaves on item = feature\n"
-        f"  where axis = 'features' and method = {literal(linkage)} and (retained or component <= 2)\n"
-        f"  group by all order by round(sum(loading ^ 2 * pve), 12) desc, feature limit {_MOST_FEATURES})\n"
-        "select leaf_order, component, feature, node, loading from strongest join pca_loadings using (feature)\n"
-        f"where component <= {MOST_COMPONENTS} order by all"
+        "select id, cluster, list(value order by feature) as cells, list(feature order by feature) as features\n"
+        f"from heatmap_cells join {facts.members} using (id) group by all order by id"
     )
+
+
+_PLACES_SQL = (
+    "select method, axis, item, node, leaf_order from leaves\n"
+    "where if(axis = 'rows', item in (select id from heatmap_cells), item in (select feature from heatmap_cells))\n"
+    "order by method, axis, leaf_order, item"
+)
 
 
 def heatmap(facts: Facts, linkage: str | None = None) -> Figure | None:
-    """The table as its components rebuild it, with rows and features each in the order of their tree."""
-    if not (subject := facts.subject) or not facts.variance or not linkages(facts):
+    """The table, with rows and features each in the order of their tree."""
+    if not (subject := facts.subject) or not linkages(facts):
         return None
     linkage, total = chosen("linkage", linkage, linkages(facts)), facts.run["n_rows"]
-    order_sql = (
-        f"select item as id, leaf_order from leaves\nwhere axis = 'rows' and method = {literal(linkage)} "
-        f"and {among_sample(facts, 'item')}"
-    )
-    if (loadings := facts.frame(_feature_sql(linkage))).is_empty():
+    places = facts.frame(_PLACES_SQL).filter(method=linkage)
+    if (features := places.filter(axis="features").rename({"item": "feature"})).is_empty():
         return None
-    rows = sampled_rows(facts).join(facts.frame(order_sql), on="id").sort("leaf_order", "id")
-    features = loadings.filter(pl.col("component") == 1)
-    n, q, used = len(rows), len(features), len(loadings) // len(features)
-    edges = np.linspace(0, n, min(n, _MOST_BINS) + 1).round().astype(int)
-    scores = rows.select(f"pc{component + 1}" for component in range(used)).to_numpy()
-    values = (
-        np.add.reduceat(scores, edges[:-1]) / np.diff(edges)[:, None] @ loadings["loading"].to_numpy().reshape(q, -1).T
+    rows = (
+        places.filter(axis="rows").select(id="item").join(facts.frame(_cells_sql(facts)), "id", maintain_order="left")
     )
+    n, q, stored = len(rows), len(features), rows["features"][0].to_list()
+    table = rows["cells"].list.to_array(len(stored)).to_numpy()[:, list(map(stored.index, features["feature"]))]
+    edges = np.linspace(0, n, min(n, _MOST_BINS) + 1).round().astype(int)
+    values = np.add.reduceat(table, edges[:-1]) / np.diff(edges)[:, None]
     ids, clusters = rows["id"].to_list(), rows["cluster"].to_numpy()
     spans = list(zip(edges[:-1].tolist(), edges[1:].tolist(), strict=True))
     commonest = [int(np.bincount(clusters[start:end]).argmax()) for start, end in spans]
@@ -184,14 +181,10 @@ def heatmap(facts: Facts, linkage: str | None = None) -> Figure | None:
     varied = features["feature"][int(values.std(axis=0).argmax())]
     reading = f"Along the tree of {method_name(linkage)}, {named(varied)} changes most."
     note = f"Rows run across, under their cluster in {subject.name} ({subject.standing})."
-    if (explained := facts.variance[used - 1]["cumulative_pve"]) < 0.9995:
-        note += (
-            f" Values are rebuilt from {counted(used, 'component')}, which hold {percent(explained)} of the variance."
-        )
     if n > _MOST_BINS:
-        note += f" {f'A sample of {n:,} rows is' if total > MOST_ROWS else 'Rows are'} averaged in {_MOST_BINS} bins."
+        note += f" {f'A sample of {n:,} rows is' if total > n else 'Rows are'} averaged in {_MOST_BINS} bins."
     note += part_of(q, facts.rows("select count(*) as n from fitted_columns")[0]["n"], "features")
-    sql = [scores_sql(facts), _feature_sql(linkage), order_sql, MERGES]
+    sql = [_cells_sql(facts), _PLACES_SQL, MERGES]
     least = 150 + 12 * total if few else 0
     return Figure("Clustered heat map", reading, sql, cells, layers, q * line + 90, note, least)
 

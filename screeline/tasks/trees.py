@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from screeline.core import parallel
-from screeline.core.arrays import Floats, Labels
+from screeline.core.arrays import Floats, Indices, Labels
 from screeline.core.distance import directions, undefined_rows
 from screeline.core.labels import by_size
 from screeline.core.seeds import generator, sample
@@ -17,8 +17,8 @@ from screeline.errors import InputError
 from screeline.schemas.notice import Notice
 from screeline.schemas.spec import Spec
 from screeline.schemas.spec.structure import HierarchySpec
-from screeline.schemas.tables.base import in_parts
-from screeline.schemas.tables.clusters import Leaves, Merges
+from screeline.schemas.tables.base import Content, Table, in_parts
+from screeline.schemas.tables.clusters import HeatmapCells, Leaves, Merges
 from screeline.tasks.components import Components, fitted_space
 from screeline.tasks.matrix import Clustering, Filled
 from screeline.tasks.plan import Trims
@@ -28,6 +28,7 @@ _MOST_EXACT_ROWS = 10_000
 _CENTRES = 2_000
 _MOST_FEATURES = 2_000
 _CELLS_FOR_FEATURES = 1_000_000
+_HEATMAP_ROWS, _HEATMAP_FEATURES = 2_000, 40
 
 # Two trees this large side by side would double the peak of memory.
 _MOST_LEAVES_SIDE_BY_SIDE = 6_000
@@ -56,11 +57,15 @@ def fit_trees(filled: Filled, components: Components | None, spec: Spec) -> Outc
         trims.notices.append(Notice("tree_summarised", f"{message} Set hierarchy.exact to use every row."))
     ks = trims.ks("hierarchy", settings, leaf_count)
     clusterings = [found for method in rows.trees for found in _cut(rows, method, ks, metric, settings)]
-    forests = [rows, *_feature_forest(filled, components, spec)]
-    tables = {
+    forests = [rows]
+    tables: dict[type[Table], Content] = {
         Merges: in_parts(Merges, lambda: (part for forest in forests for part in _merges(forest))),
         Leaves: in_parts(Leaves, lambda: (part for forest in forests for part in _leaves(forest))),
     }
+    if components:  # a dissimilarity matrix has none, and no features
+        ranked = _ranked_features(components)
+        forests += _feature_forest(filled, np.sort(ranked[:_MOST_FEATURES]), spec)
+        tables[HeatmapCells] = _heatmap(filled, components.center, np.sort(ranked[:_HEATMAP_FEATURES]), spec.seed)
     return Outcome(clusterings, tables, [*trims.notices, *_cautions(rows, clusterings)], trims.resolved)
 
 
@@ -89,20 +94,24 @@ def _row_forest(x: Floats, ids: pl.Series, metric: str, spec: Spec) -> _Forest:
     return _Forest("rows", _grow(centres, settings.linkages, metric, weights), ids, leaves, True)
 
 
-def _feature_forest(filled: Filled, components: Components | None, spec: Spec) -> Iterator[_Forest]:
-    """Of too many features, take those that the leading components explain best, or else that vary most."""
-    if filled.matrix.dissimilarity:
-        return
+def _ranked_features(components: Components) -> Indices:
+    """The features that the leading components explain best come first."""
+    leading = slice(max(2, components.retained))
+    explained = components.loadings[:, leading] ** 2 @ components.scores[:, leading].var(axis=0)
+    return np.argsort(-explained, kind="stable")
+
+
+def _heatmap(filled: Filled, center: Floats, features: Indices, seed: int) -> pl.DataFrame:
+    rows = sample(generator(seed, "heat map"), len(filled.values), _HEATMAP_ROWS)
+    return HeatmapCells.build(
+        id=filled.matrix.ids.gather(rows.repeat(len(features))),
+        feature=filled.matrix.encoding.features.gather(np.tile(features, len(rows))),
+        value=(filled.values[np.ix_(rows, features)] - center[features]).ravel(),
+    )
+
+
+def _feature_forest(filled: Filled, chosen: Indices, spec: Spec) -> Iterator[_Forest]:
     (n, q), metric = filled.values.shape, spec.hierarchy.metric
-    chosen = np.arange(q)
-    if q > _MOST_FEATURES:
-        leading = slice(max(2, components.retained)) if components else None
-        weight = (
-            components.loadings[:, leading] ** 2 @ components.scores[:, leading].var(axis=0)
-            if components
-            else filled.values.var(axis=0)
-        )
-        chosen = np.sort(np.argsort(-weight, kind="stable")[:_MOST_FEATURES])
     rows = sample(generator(spec.seed, "feature tree"), n, _CELLS_FOR_FEATURES // len(chosen))
     profiles = np.ascontiguousarray(filled.values[np.ix_(rows, chosen)].T)
     if metric in ("cosine", "correlation"):

@@ -70,7 +70,7 @@ def test_a_truncated_dendrogram_has_the_branches_of_a_cut(penguins, data):
     assert "Truncated" in figure.note
 
 
-def test_the_heat_map_is_the_scaled_table_when_every_component_is_kept(arrests):
+def test_the_heat_map_is_the_scaled_table(arrests):
     run, table, scaled = arrests
     figure, states = drawn(run, "heatmap"), table[:, 0].to_list()
     expected = [
@@ -79,7 +79,6 @@ def test_the_heat_map_is_the_scaled_table_when_every_component_is_kept(arrests):
     ]
     assert len(expected) == scaled.size
     np.testing.assert_allclose(figure.data["value"], expected, atol=1e-9)
-    assert "rebuilt" not in figure.note
 
 
 def test_a_cluster_has_one_colour_in_every_figure(penguins):
@@ -103,7 +102,7 @@ def test_a_figure_that_leaves_something_out_says_so(crowded):
     assert "Binned" in notes["gaps"]
     assert "of the 45 features" in notes["loadings"]
     assert "20 of the 30 clusters" in notes["profiles"]
-    assert "rebuilt from 10 components" in notes["heatmap"]
+    assert "40 of the 45 features" in notes["heatmap"]
     assert "100 bins" in notes["heatmap"]
 
 

@@ -35,7 +35,7 @@ def test_the_page_is_rebuilt_the_same(penguins):
         (["report"], set()),
         (["grid"], {"grid", "grid_lines"}),
         (["pca"], {"scree", "cumulative", "biplot", "loadings", "outliers"}),
-        (["hierarchy"], {"wcss", "silhouette", "profiles", "dendrogram"}),
+        (["hierarchy"], {"wcss", "silhouette", "profiles", "dendrogram", "heatmap"}),
     ],
 )
 def test_a_stage_that_did_not_run_leaves_no_frame(data, stages, figures):

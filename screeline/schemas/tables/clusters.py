@@ -53,6 +53,16 @@ class Leaves(Table):
     leaf_order: int = column("The leaf's place in the dendrogram, from 1.", ge=1)
 
 
+class HeatmapCells(Table):
+    """One row for each cell of the two-way heat map: up to 2,000 sampled rows by the 40 strongest features."""
+
+    _per_row = True
+
+    id: str = column("The row's id.")
+    feature: str = column("The feature.")
+    value: float = column("The cell as it was fitted, less the feature's mean.")
+
+
 class Assignments(PerClustering):
     """One row for each clustering and row."""
 
