@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError
 
-from screeline.cli import analysis, query, reuse
+from screeline.cli import analysis, query, reuse, scheduling
 from screeline.cli.output import printable
 from screeline.errors import ScreelineError
 
@@ -23,7 +23,7 @@ def _app() -> App:
     app.command(runs)
     for command in (analysis.run, analysis.init, analysis.keys, query.sql, query.tables):
         app.command(command)
-    for command in (reuse.report, reuse.apply, reuse.compare, reuse.rerun):
+    for command in (reuse.report, reuse.apply, reuse.compare, reuse.rerun, scheduling.schedule):
         app.command(command)
     return app
 

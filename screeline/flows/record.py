@@ -1,7 +1,6 @@
 """Calls the stages, and collects what they add to the run."""
 
 import time
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, ParamSpec, TypeVar
 
@@ -10,7 +9,7 @@ from prefect import Task
 from screeline.flows.watcher import Watcher
 from screeline.schemas.notice import Notice
 from screeline.schemas.tables.base import Content
-from screeline.tasks.stage import Outcome
+from screeline.tasks.stage import Outcome, as_task_run
 
 Value = TypeVar("Value")
 Arguments = ParamSpec("Arguments")
@@ -33,8 +32,7 @@ class Record:
         """Run one stage, and return what it hands on."""
         self.watcher.stage(task.name)
         started = time.perf_counter()
-        function: Callable[..., Any] = task if self.tracked else task.fn
-        outcome: Outcome[Value] = function(*arguments, **keywords)
+        outcome = as_task_run(task, *arguments, **keywords) if self.tracked else task.fn(*arguments, **keywords)
         self.seconds[task.name] = time.perf_counter() - started
         self.tables |= {table.table_name(): content for table, content in outcome.tables.items()}
         self.notices += outcome.notices
