@@ -8,7 +8,7 @@ import pickle
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 from uuid import uuid4
@@ -20,7 +20,7 @@ from screeline.flows.watcher import Watcher
 
 try:
     import dask
-    from distributed import KilledWorker, wait
+    from distributed import KilledWorker
     from prefect_dask.client import PrefectDaskClient
 except ImportError:
     raise SpecError('--dask needs the extra "dask". Install it with: pip install "screeline[dask]"') from None
@@ -84,8 +84,9 @@ def _map(client: Any, watcher: Watcher, function: Callable[[Any], Any], jobs: Se
 
 def _finished(chunks: list[Any]) -> int:
     """How many are done, after a second at most."""
-    with suppress(TimeoutError):
-        wait(chunks, timeout=1)
+    deadline = time.monotonic() + 1  # `distributed.wait` needs the process's default client, which is the user's to set
+    while not all(chunk.done() for chunk in chunks) and time.monotonic() < deadline:
+        time.sleep(0.005)
     return sum(chunk.done() for chunk in chunks)
 
 

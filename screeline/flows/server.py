@@ -133,11 +133,11 @@ def _free_port(preferred: int) -> int:
 @contextmanager
 def _loopback_unproxied() -> Iterator[None]:
     """Prefect's client would send even loopback requests to a proxy that the environment names."""
-    before = os.environ.get("no_proxy")  # noqa: SIM112  the lower-case name wins
+    before = os.environ.get("no_proxy")
     others = before or os.environ.get("NO_PROXY")
-    os.environ["no_proxy"] = others if others == "*" else ",".join(filter(None, [others, "127.0.0.1"]))  # noqa: SIM112
+    os.environ["no_proxy"] = others if others == "*" else ",".join(filter(None, [others, "127.0.0.1"]))
     try:
         yield
     finally:
-        del os.environ["no_proxy"]  # noqa: SIM112
+        del os.environ["no_proxy"]
         os.environ.update({} if before is None else {"no_proxy": before})
