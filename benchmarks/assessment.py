@@ -6,14 +6,14 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from scipy.cluster.hierarchy import fcluster, linkage
 from sklearn import datasets, metrics
 from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
 
 import screeline
+from benchmarks.baseline import KS, cluster_nulls, refit_clusters, resample_components
 from benchmarks.data import islp, r_table, standardised
-from benchmarks.harness import Case
+from benchmarks.harness import Case, at_its_best
 from screeline.core.assessment.refits import STARTS, subset_size
 from screeline.schemas.spec import Spec
 from screeline.tasks.assessment import assess
@@ -22,8 +22,6 @@ from tests.core.assessment.planted import SHAPES, with_clusters, with_gaps, with
 from tests.tasks.assessed import clusterings_of, filled_of
 
 STAGES = ["pca", "kmeans", "hierarchy", "stability"]
-KS = range(2, 11)
-LINKAGES = ("ward", "complete", "average", "single")
 
 
 def bundled(name):
@@ -73,7 +71,7 @@ def cases(quick: bool) -> Iterator[Case]:
     for name, table in (("penguins", labelled(*LABELLED["penguins"])[0]), ("Boston", standardised(islp("Boston")))):
         filled = filled_of(table)
         clusterings = clusterings_of(filled.values)
-        peers = {"scikit-learn and SciPy": partial(peer_assessment, filled.values, clusterings)}
+        peers = at_its_best("scikit-learn and SciPy", partial(peer_assessment, filled.values, clusterings))
         yield Case(f"assessment, {name}", partial(our_assessment, filled, clusterings), peers, same_figures, 10)
 
 
@@ -143,33 +141,17 @@ def our_assessment(filled, clusterings):
 
 def peer_assessment(x, clusterings):
     """As many refits, on as many rows, with as many starts. It leaves out the valleys and builds no tables."""
-    rng, settings, (n, p) = np.random.default_rng(0), Spec().stability, x.shape
-    scores = PCA().fit_transform(x)
-    for _ in range(settings.bootstraps):
-        rows = x[rng.integers(n, size=n)]
-        PCA().fit(rows / np.where(rows.std(axis=0) > 0, rows.std(axis=0), 1))
-    for _ in range(settings.nulls):
-        PCA().fit(rng.permuted(x, axis=0))
-        for columns in (2, p):
-            null = rng.normal(size=(n, columns)) * scores[:, :columns].std(axis=0)
-            for k in KS:
-                KMeans(k, n_init=2, random_state=0).fit(null)
-    for clustering in clusterings:
-        metrics.calinski_harabasz_score(x, clustering.labels)
-        metrics.davies_bouldin_score(x, clustering.labels)
-    aris = np.empty((settings.subsets, len(clusterings)))
-    for ari in aris:
-        rows = rng.choice(n, subset_size(n, p, settings.rows), replace=False)
-        found = [KMeans(k, n_init=STARTS, random_state=0).fit_predict(x[rows]) for k in KS]
-        found += [fcluster(tree, k, "maxclust") for tree in map(partial(linkage, x[rows]), LINKAGES) for k in KS]
-        for index, (clustering, labels) in enumerate(zip(clusterings, found, strict=True)):
-            ari[index] = metrics.adjusted_rand_score(clustering.labels[rows], labels)
-            shared = metrics.cluster.contingency_matrix(clustering.labels[rows], labels)
-            (shared / (shared.sum(axis=0) + shared.sum(axis=1, keepdims=True) - shared)).max(axis=1)
-    return np.array([metrics.silhouette_score(x, clustering.labels) for clustering in clusterings]), aris.mean(axis=0)
+    rng, settings, labelings = np.random.default_rng(0), Spec().stability, [found.labels for found in clusterings]
+    resample_components(x, rng, settings.bootstraps, settings.nulls)
+    cluster_nulls(PCA().fit_transform(x), rng, settings.nulls)
+    for labels in labelings:
+        metrics.calinski_harabasz_score(x, labels)
+        metrics.davies_bouldin_score(x, labels)
+    stability = refit_clusters(x, labelings, rng, settings.subsets, subset_size(*x.shape, settings.rows), STARTS)
+    return np.array([metrics.silhouette_score(x, labels) for labels in labelings]), stability
 
 
 def same_figures(ours, peers):
-    ((silhouettes, stability),) = peers.values()
+    silhouettes, stability = peers["scikit-learn and SciPy"]
     apart = np.abs(ours[1] - stability).mean()
     return np.allclose(ours[0], silhouettes) and apart < 0.1, f"equal silhouettes; stability differs by {apart:.2f}"

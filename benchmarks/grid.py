@@ -44,14 +44,15 @@ def case(name, table, method, grid, target):
         {"NumPy SVD loop": partial(svd_grid, table, method, *grid)},
         partial(same_errors, method),
         target,
-        rounds=2,
+        rounds=1,
     )
 
 
 def cases(quick: bool) -> Iterator[Case]:
-    yield case("Boston", standardised(islp("Boston")), "hard", (range(1, 9), FRACTIONS, 2 if quick else 10), 15)
-    shrink = 5 if quick else 1
-    grid = ((2, 5), (0.1, 0.3), 1 if quick else 2)
-    for table in (blobs(20_000 // shrink), low_rank(60, 7000 // shrink)):
+    yield case("Boston", standardised(islp("Boston")), "hard", (range(1, 9), FRACTIONS, 10), 15)
+    if quick:
+        return
+    grid = ((2, 5), (0.1, 0.3), 1)
+    for table in (blobs(20_000), low_rank(60, 7000)):
         for method in ("soft", "regularized"):
             yield case("{:,} × {:,}".format(*table.shape), table, method, grid, 2)

@@ -13,6 +13,7 @@ from scipy.spatial.distance import squareform
 from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
 from sklearn.metrics import pairwise_distances, silhouette_samples
+from threadpoolctl import threadpool_limits
 
 from benchmarks import data
 from benchmarks.harness import Case, at_its_best
@@ -61,14 +62,19 @@ def _faiss(x, ks, starts, **options):
     return centroids
 
 
-def _estimator(kind, x, ks, starts, **options):
-    return [kind(k, n_init=starts, tol=0, max_iter=1000, random_state=0, **options).fit(x).cluster_centers_ for k in ks]
+def _estimator(kind, x, ks, starts, seed=0):
+    return [kind(k, n_init=starts, tol=0, max_iter=1000, random_state=seed).fit(x).cluster_centers_ for k in ks]
 
 
 def kmeans(name, x, target, ks=KS, starts=10, quick=False):
     def check(ours, peers):
-        ratio = sum(found.wcss for found in ours) / sum(_wcss(x, c) for c in peers["scikit-learn, one BLAS thread"])
-        return ratio <= 1 + 1e-9, f"WCSS {ratio:.5f} of scikit-learn's"
+        more = range(1, 10 if len(x) < 1000 and x.size < 100_000 else 4 if len(x) < 10_000 else 1)
+        ours = ours + [found for seed in more for found in core.kmeans(x, ks, starts, seed)]
+        with threadpool_limits(1, "blas"):
+            theirs = [centroids for seed in more for centroids in _estimator(KMeans, x, ks, starts, seed)]
+        theirs += peers["scikit-learn, one BLAS thread"]
+        ratio = sum(found.wcss for found in ours) / sum(_wcss(x, centroids) for centroids in theirs)
+        return ratio <= 1 + 1e-9, f"WCSS {ratio:.5f} of scikit-learn's, over {len(more) + 1} seeds"
 
     peers = at_its_best("scikit-learn", partial(_estimator, KMeans, x, ks, starts))
     if quick:

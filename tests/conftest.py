@@ -1,6 +1,7 @@
 """Fixtures that every folder of tests can use."""
 
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -13,6 +14,9 @@ from hypothesis import settings
 os.environ.pop("PREFECT_API_URL", None)
 _prefect_home = tempfile.TemporaryDirectory(prefix="screeline-prefect-")
 os.environ["PREFECT_HOME"] = _prefect_home.name
+
+# A shell starts a background job with Ctrl-C ignored, and the tests that send it would then wait for ever.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection
 from numbers import Integral
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 from screeline.errors import InputError, SpecError
 
 Floats: TypeAlias = NDArray[np.float64]
+Singles: TypeAlias = NDArray[np.float32]
+Array: TypeAlias = NDArray[Any]  # of either
 Indices: TypeAlias = NDArray[np.int64]
 Labels: TypeAlias = NDArray[np.int32]
 Mask: TypeAlias = NDArray[np.bool_]

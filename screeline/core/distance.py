@@ -4,15 +4,15 @@ Distances come from differences. The shortcut through dot products loses small d
 """
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from screeline.core import parallel
-from screeline.core.arrays import Floats, Indices, as_points, check_choice
+from screeline.core.arrays import Array, Floats, Indices, Singles, as_points, check_choice
 from screeline.core.jit import inlined, kernel, routine
-from screeline.core.simd import WIDTH, aligned, load, splat, sqrt, store
+from screeline.core.simd import WIDTH, aligned, load, load4, prefetch, splat, splat4, sqrt, store, total, zeros_like
 from screeline.errors import InputError
 
 METRICS = ("euclidean", "manhattan", "cosine", "correlation", "precomputed")
@@ -79,10 +79,10 @@ def _asymmetry(matrix: Floats, start: int, stop: int) -> float:
     return worst
 
 
-def pack(points: Floats) -> Floats:
+def pack(points: Array) -> Array:
     """Transpose n × p rows into blocks × p × 32. Spare lanes are infinitely far from everything."""
     n, p = points.shape
-    packed = aligned(-(-n // WIDTH), p, WIDTH)
+    packed = aligned(-(-n // WIDTH), p, WIDTH, dtype=points.dtype)
     whole = n // WIDTH
     packed[:whole] = points[: whole * WIDTH].reshape(whole, WIDTH, p).transpose(0, 2, 1)
     packed[whole:] = np.inf
@@ -90,30 +90,55 @@ def pack(points: Floats) -> Floats:
     return packed
 
 
+class Sketch(NamedTuple):
+    """Rows in float32, which rule out most candidates at half the cost. Whatever comes close is measured exactly."""
+
+    points: Floats  # the rows, moved to the origin and divided by a power of two; padded to a multiple of 4 columns
+    rows: Singles  # the same, in float32 and not padded
+    packed: Singles
+    slack: float  # no Euclidean distance between rows or their means is further out than this in float32
+    unit: float  # the power of two
+
+
+def sketch(x: Floats) -> Sketch:
+    """Running means are exact only near the origin, and float32 only near 1. The centre need not be exact."""
+    n, p = x.shape
+    points = aligned(n, p + -p % 4)
+    points[:, p:] = 0
+    np.subtract(x, np.median(x[:: -(-n // 15)], axis=0), out=points[:, :p])
+    radius, exponent = np.frexp(np.sqrt(np.einsum("ij,ij->i", points, points).max()))
+    points *= 2.0**-exponent
+    rows = points[:, :p].astype(np.float32)
+    return Sketch(points, rows, pack(rows), float(radius) * (16 + p / 2) * 2.0**-24, float(2.0**exponent))
+
+
 @inlined
-def distances(block: Floats, point: Floats, form: int) -> Any:
+def distances(block: Array, point: Array, form: int) -> Any:
     """The distances from a point to the 32 rows of a packed block, as lanes."""
-    sums = splat(0.0)
+    sums = zeros_like(block)  # the block is subtracted, not the point, which spares the CPU a register for each load
     if form == MANHATTAN:
         for j in range(len(point)):
-            sums += abs(load(block, j * WIDTH) - splat(point[j]))
+            sums += abs(splat(point[j]) - load(block, j * WIDTH))
         return sums
     for j in range(len(point)):
-        gap = load(block, j * WIDTH) - splat(point[j])
+        gap = splat(point[j]) - load(block, j * WIDTH)
         sums += gap * gap
     return sqrt(sums) if form == EUCLIDEAN else sums
 
 
 @inlined
-def read_packed(packed: Floats, row: int, point: Floats) -> None:
-    """Copy one row out of the blocks."""
-    block, lane = packed[np.uint64(row // WIDTH)], np.uint64(row % WIDTH)
-    for j in range(len(point)):
-        point[j] = block[j, lane]
+def exact_square(points: Floats, row: int, others: Floats, other: int) -> float:
+    """The squared distance between two rows that are padded like a sketch's points."""
+    width, sums, at = points.shape[1], splat4(0.0), 0
+    while at < width:
+        gap = load4(points, row * width + at) - load4(others, other * width + at)
+        sums += gap * gap
+        at += 4
+    return float(total(sums))
 
 
 @inlined
-def write_packed(packed: Floats, row: int, point: Floats) -> None:
+def write_packed(packed: Array, row: int, point: Array) -> None:
     """Copy one row into the blocks."""
     block, lane = packed[np.uint64(row // WIDTH)], np.uint64(row % WIDTH)
     for j in range(len(point)):
@@ -121,7 +146,7 @@ def write_packed(packed: Floats, row: int, point: Floats) -> None:
 
 
 @routine
-def remove_packed(packed: Floats, row: int, last: int) -> None:
+def remove_packed(packed: Array, row: int, last: int) -> None:
     """Close the gap that a row leaves with the last row, so that scans get shorter."""
     for j in range(packed.shape[1]):
         packed[row // WIDTH, j, row % WIDTH] = packed[last // WIDTH, j, last % WIDTH]
@@ -131,12 +156,11 @@ def remove_packed(packed: Floats, row: int, last: int) -> None:
 @kernel
 def distance_rows(packed: Floats, points: Floats, rows: Indices, slots: Indices, form: int, out: Floats) -> None:
     """For each i in `rows`, fill out[slots[i]] with the distances from point i to every packed row."""
-    # A stretch of blocks that fits the cache, so that each row of `out` is written in long runs.
-    stretch = max(1, 512 // packed.shape[1])
-    for first in range(0, len(packed), stretch):
+    for b in range(len(packed)):
         for i in rows:
-            for b in range(first, min(first + stretch, len(packed))):
-                store(out[slots[i]], b * WIDTH, distances(packed[b], points[i], form))
+            for ahead in range(WIDTH, 2 * WIDTH, 8):  # the CPU does not foresee writes to this many rows in turn
+                prefetch(out[slots[i]], b * WIDTH + ahead)
+            store(out[slots[i]], b * WIDTH, distances(packed[b], points[i], form))
 
 
 def nearest_rows(x: Floats, others: Floats, metric: str) -> Indices:

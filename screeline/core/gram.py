@@ -13,7 +13,7 @@ Result = TypeVar("Result")
 
 # A Gram matrix squares the condition number: an eigenvalue this far below the first keeps ten digits.
 TRUSTED_SPAN = 1e-6
-_CACHED_CELLS = 1 << 15
+_CACHED_CELLS = 1 << 17
 _FLOPS_FOR_THREADS = 1 << 22
 _FLOPS_IN_A_JOB = 1 << 34
 
@@ -104,7 +104,7 @@ def _subtract(x: Floats, first_column: int, center: Floats, out: Floats, sums: F
 
 def _row_parts(x: Floats, center: Floats, sums: Floats) -> Iterator[tuple[slice, Floats]]:
     """Each stretch of rows, centred in one buffer. Their column sums are added to `sums`."""
-    size = min(len(x), max(1024, _CACHED_CELLS // x.shape[1]))
+    size = min(len(x), max(min(3 * x.shape[1], 3000), 1024, _CACHED_CELLS // x.shape[1]))
     buffer = np.empty((size, x.shape[1]))
     for part in parallel.blocks(len(x), size):
         centred = buffer[: part.stop - part.start]
@@ -114,7 +114,7 @@ def _row_parts(x: Floats, center: Floats, sums: Floats) -> Iterator[tuple[slice,
 
 def _column_parts(x: Floats, columns: slice, center: Floats) -> Iterator[tuple[slice, Floats, Floats]]:
     """Each stretch of columns, centred in one buffer, and its column sums."""
-    size = max(512, _CACHED_CELLS // len(x))
+    size = max(512, _CACHED_CELLS // 4 // len(x))
     buffer = np.empty(len(x) * size)
     for start in range(columns.start, columns.stop, size):
         part = slice(start, min(start + size, columns.stop))

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from screeline.core import parallel
 from screeline.core.arrays import Floats, as_count, as_floats
 from screeline.core.gram import TRUSTED_SPAN, column_gram, combine_rows, project, row_gram
+from screeline.core.seeds import generator
 from screeline.errors import InputError
 
 _CELLS_IN_A_QR = 1 << 17
@@ -61,13 +62,34 @@ def fix_signs(loadings: Floats) -> Floats:
 def leading_eigenpairs(gram: Floats, count: int) -> tuple[Floats, Floats]:
     """The largest eigenvalues of a symmetric matrix, largest first, and their vectors as columns."""
     size = len(gram)
-    if size <= _SMALL_GRAM:
+    if size >= max(_LARGE_GRAM, 20 * count) and (found := _by_lanczos(gram, count)):
+        values, vectors = found
+    elif size <= _SMALL_GRAM:
         values, vectors = np.linalg.eigh(gram)
     elif size < 8 * count or size > 8 * _LARGE_GRAM:  # unlike SciPy's, NumPy's lets go of the GIL, and so of Ctrl-C
         values, vectors = parallel.alone(lambda _: np.linalg.eigh(gram))
     else:
         values, vectors = scipy.linalg.eigh(gram, subset_by_index=(size - count, size - 1), check_finite=False)
     return values[::-1][:count].copy(), vectors[:, ::-1][:, :count].copy()
+
+
+def _by_lanczos(gram: Floats, count: int) -> tuple[Floats, Floats] | None:
+    """Lanczos can pass over a repeated eigenvalue. A Cholesky factor proves that what is left has none larger."""
+    from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh
+
+    unit = float(gram.diagonal().max())
+    product = LinearOperator(gram.shape, lambda v: scipy.linalg.blas.dsymv(1 / unit, gram.T, v), dtype=float)
+    try:
+        values, vectors = eigsh(
+            product, count, which="LA", ncv=2 * count + 20, maxiter=20, tol=1e-13, rng=generator(0, "lanczos")
+        )
+        rest = (vectors * (values * unit)) @ vectors.T
+        rest -= gram
+        rest[np.diag_indices(len(gram))] += values[0] * unit * (1 + 1e-9)
+        scipy.linalg.cho_factor(rest.T, overwrite_a=True, check_finite=False)
+    except (ArpackError, np.linalg.LinAlgError):
+        return None
+    return values * unit, vectors
 
 
 def _by_svd(x: Floats, center: Floats, count: int) -> tuple[Floats, Floats]:

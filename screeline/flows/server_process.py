@@ -1,5 +1,6 @@
 """A Prefect server on loopback that stops when its standard input closes, as it does however its parent ends."""
 
+import os
 import sys
 import threading
 
@@ -13,7 +14,7 @@ def main(port: int, temporary: bool) -> None:
     server = uvicorn.Server(uvicorn.Config(app, "127.0.0.1", port, log_level="error", timeout_graceful_shutdown=2))
 
     def stop_with_parent() -> None:
-        sys.stdin.buffer.raw.read()  # type: ignore[attr-defined]
+        os.read(sys.stdin.fileno(), 1)  # nothing is ever sent; a buffered read would hold a lock at exit
         server.should_exit = True
 
     threading.Thread(target=stop_with_parent, daemon=True).start()

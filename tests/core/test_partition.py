@@ -103,3 +103,11 @@ def test_negative_zero_is_not_another_row():
 def test_bad_arguments_are_refused(arguments):
     with pytest.raises(ScreelineError):
         core.kmeans(np.eye(4), **{"ks": [2]} | arguments)
+
+
+def test_clusters_too_close_for_float32_are_told_apart():
+    rng = np.random.default_rng(6)
+    truth = rng.permutation(np.arange(400) % 4)
+    x = np.array([[0, 0], [0, 1], [1e9, 0], [1e9, 1]])[truth] + rng.normal(scale=0.01, size=(400, 2))
+    [found] = core.kmeans(x[:, ::-1] + x[:, :1], [4])
+    assert len(set(zip(truth, found.labels, strict=True))) == 4

@@ -4,6 +4,7 @@ from hypothesis import given
 
 from screeline import core
 from screeline.core.gram import shrink_columns
+from screeline.core.principal import leading_eigenpairs
 from screeline.core.scaling import center_and_scale
 from screeline.errors import ScreelineError
 from tests.core import naive
@@ -101,3 +102,14 @@ def test_scaling_uses_the_observed_cells_in_any_units(unit):
     )
     lower, median, upper = np.nanquantile(x, [0.25, 0.5, 0.75], axis=0)
     np.testing.assert_allclose(np.divide(center_and_scale(x * unit, "robust"), unit), [median, upper - lower])
+
+
+@pytest.mark.parametrize("leading", [[9, 7, 5, 4], [9, 9, 9, 9], [9, 5, 5, 5, 5, 5], [9, 1e-3]])
+def test_a_large_gram_matrix_gives_its_leading_eigenvalues_even_when_they_repeat(leading):
+    rng = np.random.default_rng(0)
+    values = np.append(leading, rng.uniform(0, 1e-4, 450 - len(leading)))
+    basis = np.linalg.qr(rng.normal(size=(450, 450)))[0]
+    gram = basis * values @ basis.T
+    found, vectors = leading_eigenpairs(gram, 4)
+    np.testing.assert_allclose(found, np.sort(values)[::-1][:4], rtol=1e-9)
+    np.testing.assert_allclose(gram @ vectors, vectors * found, atol=1e-11)

@@ -115,3 +115,13 @@ def test_a_summary_of_few_distinct_rows_is_exact():
 def test_linkage_refuses_with_the_cause(x, method, metric, message):
     with pytest.raises(ScreelineError, match=message):
         core.linkage(x, method, metric)
+
+
+@pytest.mark.parametrize("method", ["complete", "average", "ward", "centroid", "single"])
+@pytest.mark.parametrize(("columns", "apart"), [(3, 0), (3, 1e6), (120, 0)])
+def test_a_table_too_large_for_the_cache_or_too_spread_for_float32_gives_scipys_tree(method, columns, apart):
+    x = np.random.default_rng(7).normal(size=(3300, columns))
+    x[::2] += apart
+    ours, expected = core.linkage(x, method), hierarchy.linkage(x, method)
+    assert (ours[:, :2] == expected[:, :2]).all()
+    np.testing.assert_allclose(ours[:, 2], expected[:, 2], rtol=1e-7)

@@ -10,14 +10,12 @@ from functools import partial
 import numpy as np
 
 from screeline.core.arrays import Floats, Indices
-from screeline.core.assessment.decomposition import Decomposition, Source
+from screeline.core.assessment.decomposition import Decomposition, Source, resampled_rows
 from screeline.core.parallel import blocks, one_blas_thread, spread
 from screeline.core.principal import pca
 from screeline.core.seeds import generator
 
 _GROUPS = 256
-_SAMPLE_CELLS = 500_000
-_LEAST_ROWS = 2_000
 _EXACT_COLUMNS = 100
 _SUMMARY_COMPONENTS = 40
 _REFITS_A_JOB, _REFITS_A_DRAW = 25, 10
@@ -76,7 +74,7 @@ class _Plan:
 def bootstrap(source: Source, fit: Decomposition, standardised: Indices, refits: int, seed: int) -> Intervals:
     """Resample the rows, redrawing fills and standardising the `standardised` columns anew."""
     (n, p), kept = source.values.shape, len(fit.variance)
-    rows = generator(seed, "bootstrap").choice(n, min(n, max(_LEAST_ROWS, _SAMPLE_CELLS // p)), replace=False)
+    rows = generator(seed, "bootstrap").choice(n, resampled_rows(n, p), replace=False)
     basis = None
     if p > _EXACT_COLUMNS:
         leading = pca(source.values[rows], max(_SUMMARY_COMPONENTS, kept)).loadings

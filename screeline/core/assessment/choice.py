@@ -105,7 +105,7 @@ def _chance_splits(real: list[Evidence]) -> set[int]:
 
     Of the many ways to split a real cluster, some show such a valley by chance.
     """
-    doubtful, trusted = set(), None
+    doubtful, trusted = set[int](), None
     for groups in sorted({one.groups for one in real}):
         figures = [(one.separation, one.silhouette, one.weakest_jaccard) for one in real if one.groups == groups]
         separation, silhouette, jaccard = np.max(figures, axis=0)

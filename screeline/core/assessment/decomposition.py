@@ -14,6 +14,7 @@ from screeline.core.seeds import generator, sample
 
 _DRAWN_CELLS = 4_000_000
 _MOST_DRAWS = 50
+_RESAMPLED_CELLS, _LEAST_RESAMPLED_ROWS = 500_000, 2_000
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,11 @@ def decompose(source: Source, components: int, standardised: Indices, seed: int)
     return Decomposition(
         center, loadings, project(x, center, loadings), np.maximum(variance[::-1], 0), covariance.diagonal()
     )
+
+
+def resampled_rows(n: int, p: int) -> int:
+    """How many rows parallel analysis and the intervals work on."""
+    return min(n, max(_LEAST_RESAMPLED_ROWS, _RESAMPLED_CELLS // p))
 
 
 def signs_like(loadings: Floats, earlier: Floats) -> Floats:

@@ -11,13 +11,11 @@ from functools import partial
 import numpy as np
 
 from screeline.core.arrays import Floats, Indices
-from screeline.core.assessment.decomposition import Source
+from screeline.core.assessment.decomposition import Source, resampled_rows
 from screeline.core.parallel import one_blas_thread, share, spread
 from screeline.core.principal import pca
 from screeline.core.seeds import generator, sample
 
-_SAMPLE_CELLS = 500_000
-_LEAST_ROWS = 2_000
 _NULL_WORK = 2e9  # multiplications; a large table needs few nulls, since they barely differ
 _EXPLICIT_COLUMNS = 100
 _DEVIATIONS = 2.5
@@ -45,7 +43,7 @@ def parallel_analysis(
     """
     n, p = source.values.shape
     rng = generator(seed, "retention")
-    rows = sample(rng, n, max(_LEAST_ROWS, _SAMPLE_CELLS // p))
+    rows = sample(rng, n, resampled_rows(n, p))
     x = source.draw(rng, rows)
     x -= x.mean(axis=0)
     hurdles, count = np.full(components, np.nan), 0

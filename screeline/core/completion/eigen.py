@@ -7,8 +7,9 @@ largest are known. Square arrays are padded to a multiple of four columns, and t
 import math
 
 from screeline.core.arrays import Floats, Indices
-from screeline.core.completion.quads import ZERO, dot_four, fma, load, splat, store, times
+from screeline.core.completion.quads import ZERO, dot_four
 from screeline.core.jit import inlined, routine
+from screeline.core.simd import load4, splat4, store
 
 _NEGLIGIBLE = 1e-14
 _TINY = 1e-100  # entries are at most about the number of rows, and the square of this does not underflow
@@ -21,12 +22,12 @@ def subtract_outer(matrix: Floats, left: Floats, right: Floats, start: int) -> N
     width = len(matrix)
     at = start & -4
     while at < width:
-        a = times(splat(-1.0), load(left, at))
-        b = times(splat(-1.0), load(right, at))
+        a = splat4(-1.0) * load4(left, at)
+        b = splat4(-1.0) * load4(right, at)
         row = max(start, 0)  # known not to be negative, it needs no check for wrapping round
         while row < width:
             cell = row * width + at
-            store(matrix, cell, fma(splat(left[row]), b, fma(splat(right[row]), a, load(matrix, cell))))
+            store(matrix, cell, splat4(left[row]) * b + (splat4(right[row]) * a + load4(matrix, cell)))
             row += 1
         at += 4
 
@@ -48,7 +49,7 @@ def tridiagonalize(matrix: Floats, size: int, mirrors: Floats, diagonal: Floats,
             matrix[step, first] -= off[step]
         start = first & -4
         for at in range(start, width, 4):
-            store(mirror, at, times(splat(scale), load(matrix, step * width + at)))
+            store(mirror, at, splat4(scale) * load4(matrix, step * width + at))
         for column in range(start, first):
             mirror[column] = 0.0
         for at in range(start, width, 4):
@@ -59,7 +60,7 @@ def tridiagonalize(matrix: Floats, size: int, mirrors: Floats, diagonal: Floats,
         for column in range(first, size):
             overlap += work[column] * mirror[column]
         for at in range(start, width, 4):
-            store(work, at, fma(splat(-overlap / 2), load(mirror, at), load(work, at)))
+            store(work, at, splat4(-overlap / 2) * load4(mirror, at) + load4(work, at))
         subtract_outer(matrix, mirror, work, first)
 
 
@@ -74,7 +75,7 @@ def find_largest(
     """
     width = len(vectors)
     for at in range(0, width * width, 4):
-        store(vectors, at, splat(0.0))
+        store(vectors, at, splat4(0.0))
     for row in range(width):
         vectors[row, row] = 1.0
         order[row] = row
@@ -113,10 +114,10 @@ def reflect_back(mirrors: Floats, size: int, vectors: Floats, order: Indices, co
             rows = (order[m] * width, order[m + 1] * width, order[m + 2] * width, order[m + 3] * width)
             store(work, m, dot_four(vectors, rows, mirrors, step * width, start, width))
         while start < width:
-            mirror = times(splat(-1.0), load(mirrors, step * width + start))
+            mirror = splat4(-1.0) * load4(mirrors, step * width + start)
             for m in range(count):
                 cell = order[m] * width + start
-                store(vectors, cell, fma(splat(work[m]), mirror, load(vectors, cell)))
+                store(vectors, cell, splat4(work[m]) * mirror + load4(vectors, cell))
             start += 4
 
 
@@ -147,9 +148,9 @@ def _sweep(diagonal: Floats, off: Floats, start: int, end: int, shift: float, ve
         pivot = cosine * turned - coupling
         at = row * width
         while at < (row + 1) * width:
-            above, below = load(vectors, at), load(vectors, at + width)
-            store(vectors, at, fma(splat(cosine), above, times(splat(-sine), below)))
-            store(vectors, at + width, fma(splat(cosine), below, times(splat(sine), above)))
+            above, below = load4(vectors, at), load4(vectors, at + width)
+            store(vectors, at, splat4(cosine) * above + splat4(-sine) * below)
+            store(vectors, at + width, splat4(cosine) * below + splat4(sine) * above)
             at += 4
     diagonal[start] -= carried
     off[start], off[end] = pivot, 0.0

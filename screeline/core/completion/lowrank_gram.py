@@ -9,10 +9,10 @@ import numpy as np
 from screeline.core.arrays import Floats, Indices, Mask
 from screeline.core.completion.eigen import find_largest, reflect_back, subtract_outer, tridiagonalize
 from screeline.core.completion.lowrank_rules import REGULARIZED, SOFT, Fills, Rule, advance, shrink
-from screeline.core.completion.quads import ZERO, add_four, dot_four, splat, store
+from screeline.core.completion.quads import ZERO, add_four, dot_four
 from screeline.core.jit import kernel, routine
 from screeline.core.parallel import StopFlag, blocks, share, stop_flag
-from screeline.core.simd import aligned
+from screeline.core.simd import aligned, splat4, store
 
 _BLOCK_CELLS = 1 << 15  # rows are revisited for each column, so a block of them should stay in cache
 
@@ -112,13 +112,13 @@ def _form_gram(rule: Rule, half_gram: Floats, gram: Floats, means: Floats, work:
     """The Gram matrix, of the centred columns if the method centres them. Returns its trace."""
     size = min(rule.n, rule.p)
     for at in range(0, gram.size, 4):
-        store(gram, at, splat(0.0))
+        store(gram, at, splat4(0.0))
     for row in range(size):
         for column in range(row + 1):
             gram[row, column] = gram[column, row] = half_gram[row, column] + half_gram[column, row]
     if rule.method == REGULARIZED:
         for at in range(0, len(work), 4):
-            store(work, at, splat(0.0))
+            store(work, at, splat4(0.0))
         grand = 0.0
         for row in range(size):
             if rule.n >= rule.p:
@@ -148,7 +148,7 @@ def _form_projection(
     for m in range(kept, width):
         shrinkage[m] = 0.0
     for at in range(0, size * width, 4):
-        store(projection, at, splat(1 / size if centered and rule.n < rule.p else 0.0))
+        store(projection, at, splat4(1 / size if centered and rule.n < rule.p else 0.0))
     for m in range(0, kept, 4):
         a, b, c, d = order[m], order[m + 1], order[m + 2], order[m + 3]
         for row in range(size):

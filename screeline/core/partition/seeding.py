@@ -3,23 +3,24 @@
 import numpy as np
 
 from screeline.core import parallel
-from screeline.core.arrays import Floats, Indices, Labels, as_points
-from screeline.core.distance import SQUARED, distances, pack
+from screeline.core.arrays import Array, Floats, Indices, Labels, Singles, as_points
+from screeline.core.distance import SQUARED, Sketch, distances, exact_square, pack
 from screeline.core.jit import inlined, kernel
 from screeline.core.parallel import StopFlag
 from screeline.core.seeds import generator
-from screeline.core.simd import WIDTH, aligned, load, splat, store, total, where_below
+from screeline.core.simd import WIDTH, aligned, below, first_lane, load, splat, store, total, where_below, zeros_like
 
 # Candidates for each new centre. It does not depend on K, so the centres for K are the first of those for K + 1.
-TRIALS = 4
+_TRIALS = 8
 
 
-def plus_plus(x: Floats, packed: Floats, k: int, seed: int, starts: range, trials: int = TRIALS) -> Indices:
+def plus_plus(table: Sketch, k: int, seed: int, starts: range) -> Indices:
     """The rows that each start takes as its centres, in the order chosen: starts × k."""
-    draws = np.stack([generator(seed, "kmeans++", start).random((k, trials)) for start in starts])
+    draws = np.stack([generator(seed, "kmeans++", start).random((k, _TRIALS)) for start in starts])
     chosen = np.zeros((len(starts), k), np.int64)
-    work = aligned(trials + 1, len(packed) * WIDTH)
-    _choose_centres(x, packed, draws, chosen, work, np.empty((trials + 1, len(packed))), parallel.stop_flag())
+    blocks = len(table.packed)
+    work, block_sums = aligned(_TRIALS + 1, blocks * WIDTH, dtype=np.float32), np.empty((_TRIALS + 1, blocks))
+    _choose_centres(table, draws, chosen, work, block_sums, parallel.stop_flag())
     return chosen
 
 
@@ -29,31 +30,32 @@ def nearest(x: Floats, centroids: Floats) -> tuple[Labels, Floats]:
     labels, squares = np.empty(len(x), np.int32), np.empty(len(x))
 
     def fill(rows: slice) -> None:
-        assign(pack(x[rows]), centroids, labels[rows], squares[rows], np.empty(2 * WIDTH))
+        assign(pack(x[rows]), centroids, np.arange(len(centroids)), labels[rows], squares[rows], np.empty(WIDTH))
 
     parallel.share(fill, parallel.blocks(len(x), max(WIDTH, min((1 << 18) // x.shape[1], (1 << 27) // centroids.size))))
     return labels, squares
 
 
 @kernel
-def assign(packed: Floats, centroids: Floats, labels: Labels, squares: Floats, lanes: Floats) -> None:
-    """Give each packed row its nearest centroid and the squared distance to it."""
+def assign(packed: Array, points: Array, centres: Indices, labels: Labels, squares: Array, lanes: Array) -> None:
+    """Give each packed row the nearest of the points that are centres, and the squared distance to it."""
     for b in range(len(packed)):
-        least, label = splat(np.inf), splat(0.0)
-        for c in range(len(centroids)):
-            found = distances(packed[b], centroids[c], SQUARED)
-            label = where_below(found, least, splat(c), label)
+        least, label = splat(lanes.dtype.type(np.inf)), zeros_like(lanes)
+        for c in range(len(centres)):
+            found = distances(packed[b], points[centres[c]], SQUARED)
+            label = where_below(found, least, splat(lanes.dtype.type(c)), label)
             least = where_below(found, least, found, least)
-        store(lanes, 0, label)
-        store(lanes, WIDTH, least)
         block_labels, block_squares = labels[b * WIDTH :], squares[b * WIDTH :]
+        store(lanes, 0, label)
         for lane in range(min(WIDTH, len(block_labels))):
             block_labels[lane] = lanes[lane]
-            block_squares[lane] = lanes[WIDTH + lane]
+        store(lanes, 0, least)
+        for lane in range(min(WIDTH, len(block_labels))):
+            block_squares[lane] = lanes[lane]
 
 
 @inlined
-def _draw_row(weights: Floats, block_weights: Floats, target: float) -> int:
+def _draw_row(weights: Singles, block_weights: Floats, target: float) -> int:
     """The row at which the running sum of weights passes the target. Rounding never gives a row of weight 0."""
     block, before, running = 0, 0.0, 0.0
     for b in range(len(block_weights)):
@@ -74,10 +76,11 @@ def _draw_row(weights: Floats, block_weights: Floats, target: float) -> int:
 
 @kernel
 def _choose_centres(
-    x: Floats, packed: Floats, draws: Floats, chosen: Indices, work: Floats, block_sums: Floats, stop: StopFlag
+    table: Sketch, draws: Floats, chosen: Indices, work: Singles, block_sums: Floats, stop: StopFlag
 ) -> None:
     """One row of `work` holds each row's squared distance to the centres so far; the others try out candidates."""
-    n, slots = len(x), len(work)
+    x, packed = table.rows, table.packed
+    n, slots, blurred = len(x), len(work), splat(np.float32((16 * table.slack) ** 2))
     for start in range(len(chosen)):
         current, potential = 0, 0.0
         for i in range(work.shape[1]):
@@ -90,6 +93,14 @@ def _choose_centres(
                 remaining = 0.0
                 for b in range(len(packed)):
                     found, known = distances(packed[b], x[row], SQUARED), load(work[current], b * WIDTH)
+                    bits = below(found, blurred) & below(zeros_like(work), known)
+                    if bits:  # too close for float32 to measure
+                        store(work[slot], b * WIDTH, found)
+                        while bits:
+                            i = b * WIDTH + first_lane(bits)
+                            work[slot, i] = exact_square(table.points, i, table.points, row)
+                            bits &= bits - 1
+                        found = load(work[slot], b * WIDTH)
                     found = where_below(found, known, found, known)
                     store(work[slot], b * WIDTH, found)
                     block_sums[slot, b] = total(found)

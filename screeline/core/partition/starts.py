@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from screeline.core import parallel
 from screeline.core.arrays import Floats, Indices, Labels, Mask, as_count, as_points, check_choice
-from screeline.core.distance import pack
+from screeline.core.distance import Sketch, sketch
 from screeline.core.gram import shrink_columns
 from screeline.core.labels import by_size, means_of_each
 from screeline.core.partition.descent import descend, workspace
@@ -71,16 +71,15 @@ def kmeans(
         raise SpecError("ks is empty: give at least one K.")
     if (distinct := distinct_rows(table, max(counts))) < max(counts):
         raise InputError(f"K = {max(counts)} is impossible: there are only {distinct} distinct rows.")
-    points = _centred(shrink_columns(table))
-    packed = pack(points)
+    points = sketch(shrink_columns(table))
     fits = np.array([(k, start) for start in range(starts) for k in counts])
-    in_a_job = max(1, min(_CELLS_IN_A_JOB // points.size, -(-len(fits) // 4)))
+    in_a_job = max(1, min(_CELLS_IN_A_JOB // points.rows.size, -(-len(fits) // 4)))
     centres = np.empty((starts, 0), np.int64)
     if init == "kmeans++":
         groups = [range(starts)[part] for part in parallel.blocks(starts, min(in_a_job, -(-starts // 2)))]
-        centres = np.concatenate(parallel.spread(partial(plus_plus, points, packed, max(counts), seed), groups))
+        centres = np.concatenate(parallel.spread(partial(plus_plus, points, max(counts), seed), groups))
     jobs = [fits[part] for part in parallel.blocks(len(fits), in_a_job)]
-    results = parallel.spread(partial(_fit_several, points, packed, centres, seed, max_iter), jobs)
+    results = parallel.spread(partial(_fit_several, points, centres, seed, max_iter), jobs)
     labelings = [labels for several, _ in results for labels in several]
     outcomes = np.concatenate([outcome for _, outcome in results]).reshape(starts, len(counts), 3)
     best = outcomes[:, :, 0].argmin(axis=0) * len(counts) + np.arange(len(counts))
@@ -93,10 +92,8 @@ def refine(x: ArrayLike, labels: ArrayLike, max_iter: int = MAX_PASSES) -> Parti
     table, fitted = as_points(x), np.array(labels, np.int32, ndmin=2)
     if fitted.shape != (1, len(table)) or fitted.min() < 0 or fitted.max() >= len(table):
         raise InputError(f"labels must give each of the {len(table)} rows a cluster, counting from 0.")
-    points, ks = _centred(table), fitted.max(axis=1).astype(np.int64) + 1
-    outcomes = parallel.alone(
-        lambda _: _descend(points, pack(points), np.empty((1, 0), np.int64), ks, max_iter, fitted)
-    )
+    points, ks = sketch(table), fitted.max(axis=1).astype(np.int64) + 1
+    outcomes = parallel.alone(lambda _: _descend(points, np.empty((1, 0), np.int64), ks, max_iter, fitted))
     return _partitions(table, [fitted[0]], ks.tolist(), outcomes[None])[0]
 
 
@@ -111,31 +108,23 @@ def distinct_rows(x: Floats, most: int) -> int:
     return min(len(seen), most)
 
 
-def _centred(x: Floats) -> Floats:
-    """Running means are exact only near the origin. The centre need not be exact."""
-    centred: Floats = x - x[:: -(-len(x) // 256)].mean(axis=0)
-    return centred
-
-
-def _fit_several(
-    points: Floats, packed: Floats, centres: Indices, seed: int, max_iter: int, fits: Indices
-) -> tuple[Labels, Floats]:
+def _fit_several(points: Sketch, centres: Indices, seed: int, max_iter: int, fits: Indices) -> tuple[Labels, Floats]:
     """Each row of `fits` is a K and a start."""
     ks, starts = np.ascontiguousarray(fits.T)
-    labels = np.empty((len(fits), len(points)), np.int32)
+    labels = np.empty((len(fits), len(points.rows)), np.int32)
     if centres.shape[1] == 0:
         for row, k, start in zip(labels, ks, starts, strict=True):
             rng = generator(seed, "random-partition", k, start)
             row[:] = rng.integers(k, size=len(row))
             row[rng.choice(len(row), k, replace=False)] = np.arange(k)  # no cluster starts empty
-    outcomes = _descend(points, packed, centres[starts], ks, max_iter, labels)
+    outcomes = _descend(points, centres[starts], ks, max_iter, labels)
     return labels.astype(np.min_scalar_type(ks.max())), outcomes
 
 
-def _descend(points: Floats, packed: Floats, centres: Indices, ks: Indices, max_iter: int, labels: Labels) -> Floats:
+def _descend(points: Sketch, centres: Indices, ks: Indices, max_iter: int, labels: Labels) -> Floats:
     outcomes = np.zeros((len(ks), 3))
-    work = workspace(len(points), points.shape[1], int(ks.max()))
-    descend(points, packed, centres, ks, max_iter, labels, outcomes, work, parallel.stop_flag())
+    work = workspace(points, int(ks.max()))
+    descend(points, centres, ks, max_iter, labels, outcomes, work, parallel.stop_flag())
     return outcomes
 
 

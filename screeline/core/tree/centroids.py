@@ -9,20 +9,25 @@ from typing import NamedTuple
 import numpy as np
 
 from screeline.core import parallel
-from screeline.core.arrays import Floats, Indices
-from screeline.core.distance import SQUARED, distances, pack, read_packed, remove_packed, write_packed
-from screeline.core.jit import kernel
+from screeline.core.arrays import Floats, Indices, Singles
+from screeline.core.distance import SQUARED, distances, exact_square, remove_packed, sketch, write_packed
+from screeline.core.jit import kernel, routine
 from screeline.core.parallel import StopFlag
 from screeline.core.simd import WIDTH, below, first_lane, load, splat, store
 from screeline.core.tree.spanning import find_least
+
+# A squared distance in float32 is too high by less than this factor, plus this share of the centroid's squared length.
+_STRETCH, _SLACK = 1.002, 2e-11
 
 
 class _Clusters(NamedTuple):
     """The live clusters fill the first slots of each array. A node is a leaf, or n + the fusion that made it."""
 
-    packed: Floats  # centroids
+    centroids: Floats
+    packed: Singles  # their sketch
     sizes: Floats
     divisors: Floats  # a pair's squared height is its squared distance over the sum of these
+    rough_divisors: Singles
     bounds: Floats  # squared heights
     neighbours: Indices  # nodes
     nodes: Indices
@@ -32,71 +37,82 @@ class _Clusters(NamedTuple):
 
 def centroid_tree(points: Floats, weights: Floats, *, ward: bool) -> Floats:
     """The n − 1 fusions as (row, row, squared height), in the order in which they happen."""
-    n, p = points.shape
-    points = points - points[0]  # centroids are exact only near the origin
-    packed, fusions = pack(points), np.empty((n - 1, 3))
-    divisors, bounds = np.full(len(packed) * WIDTH, 0.5), np.full(len(packed) * WIDTH, np.inf)
+    (n, p), table = points.shape, sketch(points)
+    divisors, bounds = np.full(len(table.packed) * WIDTH, 0.5), np.full(len(table.packed) * WIDTH, np.inf)
     if ward:
         divisors[:n] /= weights
-    slots = np.arange(2 * n)
-    neighbours, nodes, rows = np.zeros(n, np.int64), np.arange(n), np.arange(n)
-    clusters = _Clusters(packed, weights.copy(), divisors, bounds, neighbours, nodes, rows, slots)
+    slots, fusions = np.arange(2 * n), np.empty((n - 1, 3))
+    clusters = _Clusters(
+        table.points, table.packed, weights.copy(), divisors, divisors.astype(np.float32), bounds,
+        np.zeros(n, np.int64), np.arange(n), np.arange(n), slots,
+    )  # fmt: skip
 
     def start(part: slice) -> None:
-        # Each pair needs a bound at only one of its two ends, so a row looks only at the rows before it.
-        _find_neighbours(clusters, points[part], slots[part], part.stop, np.empty(WIDTH))
+        _look_back(clusters, part.start, part.stop, np.empty(p, np.float32), np.empty(WIDTH, np.float32))
 
-    parallel.share(start, parallel.blocks(n, 128)[::-1], n * n * p)
-    parallel.alone(
-        lambda stop: _fuse_all(clusters, ward, np.empty((2, p)), np.empty(1, np.int64), np.empty(WIDTH), fusions, stop)
-    )
+    parallel.share(start, parallel.blocks(n, 256)[::-1], n * n * p // 4)
+    point, lanes = np.empty(p, np.float32), np.empty(WIDTH, np.float32)
+    parallel.alone(lambda stop: _fuse_all(clusters, ward, point, lanes, fusions, stop), 32 * n * n * p)
+    fusions[:, 2] *= table.unit**2
     return fusions
 
 
-@kernel
-def _find_neighbours(clusters: _Clusters, centroids: Floats, slots: Indices, count: int, lanes: Floats) -> None:
-    """Find the nearest neighbour of some clusters among the first `count`."""
+@routine
+def _find_neighbour(clusters: _Clusters, slot: int, count: int, point: Singles, lanes: Singles) -> None:
+    """Find a cluster's nearest neighbour among the first `count`."""
+    centroids, divisors, slack = clusters.centroids, clusters.rough_divisors, np.float32(1e-33)
+    for j in range(len(point)):
+        point[j] = centroids[slot, j]
+        slack += np.float32(_SLACK) * point[j] ** 2
+    least, nearest, reach, own = np.inf, 0, np.float32(np.inf), divisors[slot]
     for offset in range(0, count, WIDTH):
-        block = clusters.packed[offset // WIDTH]
-        for i in range(len(slots)):
-            slot = np.uint64(slots[i])
-            found, divisor = distances(block, centroids[i], SQUARED), clusters.divisors[slot]
-            bits = below(found, splat(clusters.bounds[slot]) * (load(clusters.divisors, offset) + splat(divisor)))
-            if bits:
-                store(lanes, 0, found)
-            while bits:
-                lane = first_lane(bits)
-                bits &= bits - 1
-                square = lanes[lane] / (clusters.divisors[offset + lane] + divisor)
-                if square < clusters.bounds[slot] and offset + lane != slots[i]:
-                    clusters.bounds[slot], clusters.neighbours[slot] = square, clusters.nodes[offset + lane]
+        found = distances(clusters.packed[offset // WIDTH], point, SQUARED) - splat(slack)
+        bits = below(found, splat(reach) * (load(divisors, offset) + splat(own)))
+        if bits:
+            store(lanes, 0, found)
+        while bits and least > 0:
+            lane = first_lane(bits)
+            bits &= bits - 1
+            other = offset + lane
+            if lanes[lane] < reach * (divisors[other] + own) and other != slot:
+                divisor = clusters.divisors[other] + clusters.divisors[slot]
+                square = exact_square(centroids, slot, centroids, other) / divisor
+                if square < least:
+                    least, nearest, reach = square, other, np.float32(square * _STRETCH)
+        if least == 0:
+            break
+    clusters.bounds[slot], clusters.neighbours[slot] = least, clusters.nodes[nearest]
 
 
 @kernel
-def _fuse_all(
-    clusters: _Clusters, ward: bool, pair: Floats, query: Indices, lanes: Floats, fusions: Floats, stop: StopFlag
-) -> None:
-    packed, sizes, divisors, bounds, neighbours, nodes, rows, slots = clusters
+def _look_back(clusters: _Clusters, start: int, stop: int, point: Singles, lanes: Singles) -> None:
+    """Each pair needs a bound at only one of its two ends, so at first a row looks only at the rows before it."""
+    for slot in range(start, stop):
+        _find_neighbour(clusters, slot, slot, point, lanes)
+
+
+@kernel
+def _fuse_all(clusters: _Clusters, ward: bool, point: Singles, lanes: Singles, fusions: Floats, stop: StopFlag) -> None:
+    centroids, packed, sizes, divisors, rough_divisors, bounds, neighbours, nodes, rows, slots = clusters
     n = count = len(sizes)
     while count > 1 and not stop[0]:
         square, slot = find_least(bounds, count)
         other = slots[neighbours[slot]]
-        read_packed(packed, slot, pair[0])
         if other >= 0:
             fusions[n - count, 0], fusions[n - count, 1], fusions[n - count, 2] = rows[slot], rows[other], square
-            read_packed(packed, other, pair[1])
-            size = sizes[slot] + sizes[other]
-            for j in range(pair.shape[1]):
-                pair[0, j] += (pair[1, j] - pair[0, j]) * (sizes[other] / size)
             slot, other, last = min(slot, other), max(slot, other), count - 1
-            write_packed(packed, slot, pair[0])
+            size = sizes[slot] + sizes[other]
+            for j in range(len(point)):
+                centroids[slot, j] += (centroids[other, j] - centroids[slot, j]) * (sizes[other] / size)
+                centroids[other, j] = centroids[last, j]
+            write_packed(packed, slot, centroids[slot, : len(point)])
             slots[nodes[last]] = other
             slots[nodes[slot]] = slots[nodes[other]] = -1
             nodes[slot], slots[2 * n - count] = 2 * n - count, slot
             sizes[slot], divisors[slot] = size, 0.5 / size if ward else 0.5
             remove_packed(packed, other, last)
             sizes[other], divisors[other], bounds[other] = sizes[last], divisors[last], bounds[last]
+            rough_divisors[slot], rough_divisors[other] = divisors[slot], divisors[other]
             neighbours[other], nodes[other], rows[other] = neighbours[last], nodes[last], rows[last]
             bounds[last], count = np.inf, last
-        bounds[slot], query[0] = np.inf, slot
-        _find_neighbours(clusters, pair[:1], query, count, lanes)
+        _find_neighbour(clusters, slot, count, point, lanes)

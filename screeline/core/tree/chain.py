@@ -1,9 +1,12 @@
 """Linkage on rows of distances, by the nearest-neighbour chain (Müllner 2011).
 
 A fusion changes one row and one column of the matrix, and writing down a column misses the cache at every cell. So
-columns are never written: a row catches up on the fusions that it missed when the chain next reads it.
+columns are never written: a row catches up on the fusions that it missed when the chain next reads it. Whenever half
+the clusters have ended, all threads bring the rest up to date and close the gaps in their rows.
 """
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,15 +16,16 @@ from screeline.core.arrays import Floats, Indices
 from screeline.core.distance import GIVEN, ROWS_AT_ONCE, Space, distance_rows, pack
 from screeline.core.jit import inlined, kernel, routine
 from screeline.core.parallel import StopFlag
-from screeline.core.simd import WIDTH, aligned
+from screeline.core.simd import WIDTH, aligned, prefetch
 from screeline.core.tree.spanning import find_least
 
 COMPLETE, AVERAGE, SINGLE, WARD = range(4)
 RULES = {"complete": COMPLETE, "average": AVERAGE, "single": SINGLE, "ward": WARD}
 
 # All threads compute some rows beforehand. The chain computes the rest, a few at a time, where fusions have left room.
-_BYTES_IN_ADVANCE = 1 << 28
+_BYTES_IN_ADVANCE = 640_000_000
 _ROWS_ON_DEMAND = 16
+_CLUSTERS_IN_THE_CACHE = 1500
 
 
 class _Matrix(NamedTuple):
@@ -41,27 +45,53 @@ class _Matrix(NamedTuple):
 
 def chain_tree(space: Space, rule: int, weights: Floats) -> Floats:
     """The n − 1 fusions as (row, row, height), each after those that it builds on."""
-    points, n = space.points, len(space.points)
+    points, n, given = space.points, len(space.points), space.form == GIVEN
     pool, slots = aligned(n, -(-n // WIDTH) * WIDTH), np.arange(n)
-    packed, ready = np.empty((0, 0, WIDTH)), 0
-    if space.form != GIVEN:
-        packed, ready = pack(points), n if n <= 1024 else min(n * 7 // 8, _BYTES_IN_ADVANCE // (8 * n))
-        jobs = parallel.blocks(ready, min(ROWS_AT_ONCE, max(8, ready // 2)))
-        parallel.share(
-            lambda rows: distance_rows(packed, points, slots[rows], slots, space.form, pool), jobs, packed.size * ready
-        )
+    packed = np.empty((0, 0, WIDTH)) if given else pack(points)
+    ready = n if given or n <= _CLUSTERS_IN_THE_CACHE else min(n * 7 // 8, _BYTES_IN_ADVANCE // (8 * n))
+
+    def compute(rows: Indices) -> None:
+        if given:
+            pool[rows[0] : rows[-1] + 1, :n], pool[rows, n:] = points[rows[0] : rows[-1] + 1], np.inf
+        else:
+            distance_rows(packed, points, rows, slots, space.form, pool)
+
+    parallel.share(compute, _in_jobs(slots[:ready]), max(packed.size, 8 * n) * ready)
     slots[ready:] = -1
-    free, wanted, seen, kept, gone, chain, depths = np.zeros((7, n), np.int64)
-    shares, spreads, links, heights = np.zeros((4, n))
-    matrix = _Matrix(pool, slots, free, np.array([0, ready, ready]), wanted, seen, kept, gone, shares, spreads)
-    sizes, costs, fusions = weights.copy(), np.full(pool.shape[1], np.inf), np.empty((n - 1, 3))
-    parallel.alone(
-        lambda stop: _follow_chain(
-            points, packed, space.form, rule, matrix, sizes, heights, costs, chain, depths, links, fusions, stop
-        ),
-        8 * n * n,
-    )
-    return fusions
+    names, sizes, heights, stretches = np.arange(n), weights.copy(), np.zeros(n), []
+    while True:
+        count = len(names)
+        free, wanted, seen, kept, gone, chain, depths = np.zeros((7, count), np.int64)
+        shares, spreads, links = np.zeros((3, count))
+        matrix = _Matrix(pool, slots, free, np.array([0, ready, ready]), wanted, seen, kept, gone, shares, spreads)
+        fusions = np.empty((count - 1 if count <= _CLUSTERS_IN_THE_CACHE else count // 2, 3))
+        work = sizes, heights, np.full(pool.shape[1], np.inf), chain, depths, links, fusions
+        parallel.alone(partial(_follow_chain, points, packed, space.form, rule, matrix, *work), 256 * count * count)
+        fusions[:, :2] = names[fusions[:, :2].astype(np.int64)]
+        stretches.append(fusions)
+        if len(fusions) == count - 1:
+            return np.concatenate(stretches)
+        live = np.flatnonzero(heights >= 0)
+        _close_gaps(rule, matrix, live, compute)
+        names, sizes, heights, slots = names[live], sizes[live], heights[live], slots[live]
+
+
+def _in_jobs(clusters: Indices) -> list[Indices]:
+    return [clusters[part] for part in parallel.blocks(len(clusters), min(ROWS_AT_ONCE, max(8, len(clusters) // 2)))]
+
+
+def _close_gaps(rule: int, matrix: _Matrix, live: Indices, compute: Callable[[Indices], None]) -> None:
+    """Give every live cluster a row that is up to date, with columns for the live clusters alone."""
+    lacks, (freed, unused, _) = matrix.slots < 0, matrix.counters
+    spare = np.append(matrix.free[:freed], np.arange(unused, len(matrix.pool)))
+    matrix.slots[lacks] = spare[: lacks.sum()]
+
+    def shorten(clusters: Indices) -> None:
+        if lacks[clusters].any():
+            compute(clusters[lacks[clusters]])
+        _shorten_rows(rule, matrix, clusters, live)
+
+    parallel.share(shorten, _in_jobs(live))
 
 
 @inlined
@@ -76,7 +106,7 @@ def _combine(rule: int, to_kept: float, to_gone: float, share: float, spread: fl
 def _compute_rows(x: Floats, packed: Floats, form: int, matrix: _Matrix, cluster: int) -> None:
     """Give a cluster its row. Rows cost less together, so others that lack theirs come along while there is room."""
     freed, unused, lacking = matrix.counters[0], matrix.counters[1], matrix.counters[2]
-    count, most = 0, 1 if form == GIVEN else max(1, min(freed, _ROWS_ON_DEMAND))
+    count, most = 0, max(1, min(freed, _ROWS_ON_DEMAND))
     while count < most and cluster < len(x):
         if freed:
             freed -= 1
@@ -90,26 +120,32 @@ def _compute_rows(x: Floats, packed: Floats, form: int, matrix: _Matrix, cluster
             lacking += 1
         cluster = lacking
     matrix.counters[0], matrix.counters[1], matrix.counters[2] = freed, unused, lacking
-    if form != GIVEN:
-        distance_rows(packed, x, matrix.wanted[:count], matrix.slots, form, matrix.pool)
-        return
-    given, row = x[matrix.wanted[0]], matrix.pool[matrix.slots[matrix.wanted[0]]]
-    for i in range(len(row)):
-        row[i] = given[i] if i < len(given) else np.inf
+    distance_rows(packed, x, matrix.wanted[:count], matrix.slots, form, matrix.pool)
 
 
 @routine
-def _catch_up(x: Floats, packed: Floats, form: int, rule: int, matrix: _Matrix, cluster: int, done: int) -> int:
-    """The slot of a cluster's distances after `done` fusions. Itself and ended clusters are infinitely far."""
-    if matrix.slots[cluster] < 0:
-        _compute_rows(x, packed, form, matrix, cluster)
+def _catch_up(rule: int, matrix: _Matrix, cluster: int, done: int) -> None:
+    """Bring a cluster's row to where it is after `done` fusions. Itself and ended clusters are infinitely far."""
     row = matrix.pool[matrix.slots[cluster]]
+    if 8 * (done - matrix.seen[cluster]) > len(matrix.slots):  # memory is faster to read in order
+        for cell in range(0, len(matrix.slots), 8):
+            prefetch(row, cell)
     for step in range(np.uint64(matrix.seen[cluster]), np.uint64(done)):
         kept, gone = np.uint64(matrix.kept[step]), np.uint64(matrix.gone[step])
         row[kept] = _combine(rule, row[kept], row[gone], matrix.shares[step], matrix.spreads[step])
         row[gone] = np.inf
     matrix.seen[cluster], row[cluster] = done, np.inf
-    return int(matrix.slots[cluster])
+
+
+@kernel
+def _shorten_rows(rule: int, matrix: _Matrix, clusters: Indices, live: Indices) -> None:
+    for cluster in clusters:
+        _catch_up(rule, matrix, cluster, len(matrix.slots) - len(live))
+        row = matrix.pool[matrix.slots[cluster]]
+        for i in range(len(live)):
+            row[i] = row[np.uint64(live[i])]
+        for i in range(len(live), min(len(live) + WIDTH, len(row))):
+            row[i] = np.inf
 
 
 @kernel
@@ -126,22 +162,26 @@ def _follow_chain(
             chain[0], links[0], depths[fresh] = fresh, np.inf, 1
             depth += 1
         top = chain[depth - 1]
-        row = matrix.pool[_catch_up(x, packed, form, rule, matrix, top, done)]
-        for i in range(len(x) if rule == WARD else 0):
+        if matrix.slots[top] < 0:
+            _compute_rows(x, packed, form, matrix, top)
+        _catch_up(rule, matrix, top, done)
+        row = matrix.pool[matrix.slots[top]]
+        for i in range(len(sizes) if rule == WARD else 0):
             costs[i] = row[i] * (2 * sizes[i] * sizes[top] / (sizes[i] + sizes[top]))
         scanned = costs if rule == WARD else row
-        least, neighbour = find_least(scanned, len(x))
+        least, neighbour = find_least(scanned, len(sizes))
         # Rounding can make d(a, b) differ from d(b, a), so a neighbour already in the chain also ends it.
         if least < links[depth - 1] and depths[neighbour] == 0:
             chain[depth], links[depth], depths[neighbour] = neighbour, least, depth + 1
             depth += 1
             continue
         partner = chain[depth - 2]
-        other = matrix.pool[_catch_up(x, packed, form, rule, matrix, partner, done)]
+        _catch_up(rule, matrix, partner, done)
+        other = matrix.pool[matrix.slots[partner]]
         height = max(scanned[partner], heights[top], heights[partner])
         share = sizes[top] / (sizes[top] + sizes[partner])
         spread = share * (1 - share) * row[partner] if rule == WARD else 0.0
-        for i in range(len(other)):
+        for i in range(len(sizes)):
             other[i] = _combine(rule, other[i], row[i], share, spread)
         other[top] = np.inf
         matrix.kept[done], matrix.gone[done], matrix.shares[done], matrix.spreads[done] = partner, top, share, spread
