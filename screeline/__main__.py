@@ -1,5 +1,5 @@
 """`python -m screeline`."""
 
-from screeline.cli import main
+from screeline.cli import program
 
-raise SystemExit(main())
+raise SystemExit(program())

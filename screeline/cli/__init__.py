@@ -1,5 +1,6 @@
 """Commands and terminal output. Each command imports what it needs when it runs, so that the others start quickly."""
 
+import gc
 import sys
 from collections.abc import Sequence
 
@@ -38,3 +39,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("Stopped.", file=sys.stderr)
         return 130
+
+
+def program() -> int:
+    """`main` as a whole process. Its imports make a million objects that live to the end, and are no use to search."""
+    gc.set_threshold(200_000, 10, 100)
+    code = main()
+    gc.freeze()
+    return code

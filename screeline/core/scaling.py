@@ -1,12 +1,21 @@
 """Centres and scales of columns, from their observed cells."""
 
+import math
+
 import numpy as np
 
-from screeline.core.arrays import Floats, check_choice
+from screeline.core.arrays import Floats, as_floats, check_choice
+from screeline.core.jit import kernel
 
 SCALINGS = ("standard", "robust", "none")
 _NORMAL_IQR = 1.3489795003921634
-_BLOCK_CELLS = 1 << 18
+
+
+def extremes(x: Floats) -> tuple[Floats, Floats]:
+    """Each column's least and greatest observed value. Every column needs one."""
+    low, high = np.full(x.shape[1], np.inf), np.full(x.shape[1], -np.inf)
+    _widen(as_floats(x), low, high)
+    return low, high
 
 
 def moments(x: Floats) -> tuple[Floats, Floats]:
@@ -14,24 +23,34 @@ def moments(x: Floats) -> tuple[Floats, Floats]:
 
     Cells are first brought into [−1, 1], so that large offsets, huge units and tiny units lose nothing.
     """
-    low, high = np.fmin.reduce(x, axis=0), np.fmax.reduce(x, axis=0)
+    low, high = extremes(x := as_floats(x))
     middle = low / 2 + high / 2
     reach = np.where(high > low, np.maximum(high - middle, middle - low), 1.0)
-    count, mean, squares = np.zeros((3, x.shape[1]))
-    step = max(16, _BLOCK_CELLS // x.shape[1])
-    for start in range(0, len(x), step):
-        block = (x[start : start + step] - middle) / reach
-        gaps = np.isnan(block)
-        block[gaps] = 0
-        added = len(block) - gaps.sum(axis=0)
-        block_mean = block.sum(axis=0) / np.maximum(added, 1)
-        block -= block_mean
-        block[gaps] = 0
-        shift, share = block_mean - mean, added / np.maximum(count + added, 1)
-        squares += np.einsum("ij,ij->j", block, block) + shift**2 * count * share
-        mean += shift * share
-        count += added
-    return middle + mean * reach, np.sqrt(squares / count) * reach
+    for _ in range(2):  # about the middle of the range, and then about the mean that this gives
+        count, sums, squares = totals = np.zeros((3, x.shape[1]))
+        _add_powers(x, middle, reach, totals)
+        middle = middle + sums / count * reach
+    return middle, np.sqrt(np.maximum(squares / count - (sums / count) ** 2, 0)) * reach
+
+
+@kernel
+def _widen(x: Floats, low: Floats, high: Floats) -> None:
+    for row in x:
+        for j in range(len(row)):
+            low[j] = row[j] if row[j] < low[j] else low[j]
+            high[j] = row[j] if row[j] > high[j] else high[j]
+
+
+@kernel
+def _add_powers(x: Floats, middle: Floats, reach: Floats, totals: Floats) -> None:
+    count, sums, squares = totals[0], totals[1], totals[2]
+    for row in x:
+        for j in range(len(row)):
+            observed = not math.isnan(row[j])
+            value = (row[j] - middle[j]) / reach[j] if observed else 0.0
+            count[j] += observed
+            sums[j] += value
+            squares[j] += value * value
 
 
 def center_and_scale(x: Floats, method: str) -> tuple[Floats, Floats]:

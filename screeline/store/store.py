@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import tempfile
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from datetime import datetime
 from difflib import get_close_matches
@@ -45,7 +46,9 @@ class Store:
     @contextmanager
     def staging(self, run_id: str) -> Iterator[Path]:
         """A hidden folder that becomes `runs/<run_id>` if the block succeeds, and is removed if not."""
-        with self._staging(self._layout.runs / run_id) as folder:
+        with self._staging(self._layout.runs / run_id) as folder, ThreadPoolExecutor(1) as meanwhile:
+            if not self._layout.database.exists():  # declaring its tables takes as long as writing a small run
+                meanwhile.submit(database.catch_up, self._layout, patience=0)
             yield folder
 
     def record_failure(self, run_id: str, name: str, started_at: datetime, message: str, spec_json: str | None) -> None:

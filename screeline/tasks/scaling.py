@@ -7,7 +7,7 @@ import polars as pl
 
 from screeline.core.arrays import Floats, Mask, check_magnitude
 from screeline.core.memory import check_memory
-from screeline.core.scaling import center_and_scale, moments
+from screeline.core.scaling import center_and_scale, extremes, moments
 from screeline.errors import InputError, SpecError
 from screeline.inputs.dataset import Dataset
 from screeline.schemas.spec import Spec
@@ -29,15 +29,15 @@ def scale(dataset: Dataset, spec: Spec) -> Outcome[Matrix]:
         matrix = Matrix(dataset.values, ids, Encoding(none, none, none, empty > 0, empty, empty), empty, empty, True)
         return Outcome(matrix, {Features: Features.build(**dataset.columns.to_dict())})
     logged = _logged(dataset, spec)
-    mean, sd = moments(raw) if raw.size else np.empty((2, 0))
+    mean, sd, low, high = (*moments(raw), *extremes(raw)) if raw.size else np.empty((4, 0))
     if (spec.scale == "standard" and not logged.any()) or not raw.size:
         center, spread = mean, sd
     else:
         center, spread = center_and_scale(take_logs(raw, logged, dataset.numeric, ids), spec.scale)
     encoding = _with_categories(dataset, logged, center, spread)
     indicators = len(encoding.features) - raw.shape[1]
-    lowest = np.append(np.fmin.reduce(raw, axis=0), np.zeros(indicators))
-    highest = np.append(np.fmax.reduce(raw, axis=0), np.ones(indicators))
+    lowest = np.append(low, np.zeros(indicators))
+    highest = np.append(high, np.ones(indicators))
     if spec.scale == "none":
         check_magnitude(np.stack([lowest, highest]))
     numbers = pl.DataFrame({"feature": dataset.numeric, "mean": mean, "sd": sd, "center": center, "scale": spread})

@@ -4,6 +4,7 @@ import numpy as np
 
 from screeline.core.arrays import Floats
 from screeline.core.completion.factors import row_blocks
+from screeline.core.scaling import extremes
 
 _PILE_SHARE, _PILE_CELLS = 0.05, 5
 
@@ -14,7 +15,7 @@ def natural_bounds(x: Floats, lowest: Floats | None = None, highest: Floats | No
     A column with no negative value stays so, and one that spans 0 to 1 stays within them. An extreme at which many
     cells pile up is a floor or a ceiling.
     """
-    low, high = np.fmin.reduce(x, axis=0), np.fmax.reduce(x, axis=0)
+    low, high = extremes(x)
     lowest, highest = low if lowest is None else lowest, high if highest is None else highest
     observed, at_low, at_high = sum(
         np.array([(~np.isnan(x[rows])).sum(axis=0), (x[rows] == low).sum(axis=0), (x[rows] == high).sum(axis=0)])

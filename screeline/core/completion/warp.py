@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from screeline.core.arrays import Floats, Indices, Mask
+from screeline.core.scaling import extremes
 
 # In standard deviations. The first is as good as a straight line.
 _WIDTHS = np.array([1e4, 8, 4, 2, 1, 0.5, 0.25, 0.12])
@@ -44,8 +45,8 @@ def fit_warp(x: Floats, least_gain: float) -> Warp | None:
     skew = _moments(x, observed)[2]
     if np.abs(skew).mean() < least_gain:
         return None
-    low, high = np.fmin.reduce(x, axis=0), np.fmax.reduce(x, axis=0)
-    origin = np.where(skew < 0, np.asarray(high), np.asarray(low))
+    low, high = extremes(x)
+    origin = np.where(skew < 0, high, low)
     widths = _WIDTHS[:, None] * np.where(skew < 0, -1, 1)
     centers, scales, skews = np.stack([_moments(_bend((x - origin) / width), observed) for width in widths], axis=1)
     left = np.abs(skews)
