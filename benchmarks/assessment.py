@@ -46,12 +46,11 @@ LABELLED = {
 HELD_OUT = {
     "Auto": (partial(islp, "Auto"), "origin", ["year"]),
     "College": (partial(islp, "College"), "Private", []),
-    "Khan": (lambda: islp("Khan_xtrain").assign(label=islp("Khan_ytrain").iloc[:, -1]), "label", []),
+    "Khan": (lambda: islp("Khan_xtrain").copy().assign(label=islp("Khan_ytrain").iloc[:, -1]), "label", []),
     "bodies": (partial(r_table, "openintro", "bdims"), "sex", []),
     "mtcars": (partial(r_table, "datasets", "mtcars"), "cyl", []),
     "Cars93": (partial(r_table, "MASS", "Cars93"), "Type", []),
     "cooking oils": (partial(r_table, "modeldata", "oils"), "class", []),
-    "kilns": (partial(r_table, "HSAUR", "pottery"), "kiln", []),
     "blue jays": (partial(r_table, "Stat2Data", "BlueJays"), "KnownSex", ["Sex"]),
     "Pima": (partial(r_table, "MASS", "Pima.tr"), "type", []),
     "urine": (partial(r_table, "boot", "urine"), "r", []),

@@ -8,7 +8,7 @@ import polars as pl
 
 from screeline.core.arrays import Floats, Indices, Labels
 from screeline.core.assessment.agreement import cross
-from screeline.core.assessment.choice import Evidence, Verdict, counted, preference
+from screeline.core.assessment.choice import Evidence, counted, preference
 from screeline.core.assessment.decomposition import Source
 from screeline.core.assessment.discrete import restated
 from screeline.core.assessment.evidence import null_comparison, valleys
@@ -72,7 +72,7 @@ def assess(
         findings.append(Finding(clustering, sizes[index], replace(evidence, restates=bool(column)), valley, column))
     order = preference([finding.evidence for finding in findings])
     best = order[0]
-    chosen = findings[best] if findings[best].evidence.verdict is Verdict.REAL else None
+    chosen = findings[best] if findings[best].evidence.passes else None
 
     sampled = (panel.drawn if resample else len(measured)) < n
     stayed = np.full(len(measured), np.nan)

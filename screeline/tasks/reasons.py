@@ -48,6 +48,8 @@ def reason(finding: Finding, chosen: Finding | None, resampled: bool) -> str:
     if chosen is None or finding is chosen:
         return _recommendation(finding)
     other = f"{chosen.clustering.method} with K = {chosen.clustering.k}"
+    if evidence.verdict is Verdict.OVERLAPPING:
+        return f"Its clusters overlap, and those of {other} are more distinct."
     if chosen.evidence.groups > evidence.groups:
         return f"Its clusters are real, but {other} tells more of them apart."
     if chosen.evidence.groups < evidence.groups:
@@ -65,8 +67,9 @@ def _recommendation(finding: Finding) -> str:
     evidence = finding.evidence
     text = (
         f"The rows thin out between its {evidence.groups} clusters (z = {evidence.separation:.1f}), "
-        f"they come back in refits (ARI {evidence.stability:.2f}), and no finer clustering is as clear."
-    )
+        if evidence.verdict is Verdict.REAL
+        else f"Its {evidence.groups} clusters overlap, but are far tighter than chance (z = {evidence.null_z:.0f}), "
+    ) + f"they come back in refits (ARI {evidence.stability:.2f}), and no finer clustering is as clear."
     strays = finding.sizes[~counted(evidence.sizes)]
     if strays.size:
         others = "One more cluster holds" if strays.size == 1 else f"{strays.size} more clusters hold"

@@ -83,6 +83,7 @@ def test_a_read_only_store_refuses_runs_and_answers_queries(store):
 @pytest.mark.parametrize("recorded_in", ["the store", "a run"])
 def test_a_newer_format_is_refused(store, recorded_in):
     add_run(store, "a", format_version=FORMAT_VERSION + (recorded_in == "a run"))
+    (store.root / "results.duckdb").unlink()
     if recorded_in == "the store":
         (store.root / ".screeline" / "format").write_text(str(FORMAT_VERSION + 1))
     for use in (store.check_writable, store.runs, lambda: store.find("a")):

@@ -123,3 +123,13 @@ def test_the_tables_do_not_depend_on_the_threads():
     with using(threads=1):
         alone = assessed(filled)[1]
     assert all(table.equals(alone[name]) for name, table in assessed(filled)[1].items())
+
+
+def test_clusters_that_overlap_are_recommended_when_they_are_far_tighter_than_chance():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(8, size=3000)
+    x = rng.normal(scale=0.7, size=(8, 20))[truth] + rng.normal(size=(3000, 20))
+    found, tables = assessed(filled_of(x))
+    assert found.k == 8
+    assert metrics.adjusted_rand_score(truth, found.labels) > 0.7
+    assert "overlap" in tables["clusterings"].filter("recommended")["reason"].item()

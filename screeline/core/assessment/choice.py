@@ -17,10 +17,13 @@ _NULL_ZS, _STABILITIES = (3.0, -1.0), (0.75, 0.5)
 _KEPT_SILHOUETTE, _KEPT_JACCARD = 0.78, 0.8
 _LEAST_OUTSIDE = 0.025  # of the rows, outside the largest cluster
 _MOST_STRAYS = 0.1
+# Groups that overlap leave hardly a valley. They must be stable instead, and far tighter than the nulls:
+# the cells of a flat square reach a z of 10.
+_TRACE_OF_A_VALLEY, _OVERLAPPING_Z, _OVERLAPPING_STABILITY = 0.3, 12.0, 0.75
 
 
 class Verdict(Enum):
-    """The first test that a clustering fails, or that it fails none."""
+    """The first test that a clustering fails, or how it passes."""
 
     TRIVIAL = auto()
     PEELED = auto()
@@ -29,6 +32,7 @@ class Verdict(Enum):
     NO_VALLEY = auto()
     LIKE_NULL = auto()
     UNSTABLE = auto()
+    OVERLAPPING = auto()
     REAL = auto()
 
 
@@ -61,13 +65,19 @@ class Evidence:
             return Verdict.RESTATES
         if np.isnan(self.separation):
             return Verdict.UNTESTED
+        stability = min(self.weakest_jaccard, self.stability)
         if self.separation < FAINT_VALLEY:
-            return Verdict.NO_VALLEY
+            tight = self.null_z >= _OVERLAPPING_Z and stability >= _OVERLAPPING_STABILITY
+            return Verdict.OVERLAPPING if tight and self.separation >= _TRACE_OF_A_VALLEY else Verdict.NO_VALLEY
         depths = (FAINT_VALLEY, _DEEP_VALLEY)
         if self.separation < _DEEP_VALLEY and not self.null_z >= np.interp(self.separation, depths, _NULL_ZS):
             return Verdict.LIKE_NULL
-        stable = min(self.weakest_jaccard, self.stability) >= np.interp(self.separation, depths, _STABILITIES)
-        return Verdict.REAL if stable else Verdict.UNSTABLE
+        return Verdict.REAL if stability >= np.interp(self.separation, depths, _STABILITIES) else Verdict.UNSTABLE
+
+    @property
+    def passes(self) -> bool:
+        """Whether it may be recommended."""
+        return self.verdict in (Verdict.REAL, Verdict.OVERLAPPING)
 
 
 def least_cluster(rows: int) -> int:
@@ -83,7 +93,8 @@ def counted(sizes: Indices) -> Mask:
 def preference(evidence: Sequence[Evidence]) -> list[int]:
     """The positions of the clusterings, best first.
 
-    Among real ones the finest wins, since joining real clusters gives real ones too.
+    Among real ones the finest wins, since joining real clusters gives real ones too. One whose clusters overlap
+    comes before it only if it is finer still, and better in both silhouette and null z.
     """
     doubtful = _chance_splits([one for one in evidence if one.verdict is Verdict.REAL])
 
@@ -91,13 +102,22 @@ def preference(evidence: Sequence[Evidence]) -> list[int]:
         one = evidence[index]
         if one.verdict is Verdict.REAL:
             return (0, one.groups in doubtful, -one.groups, len(one.sizes), -one.silhouette)
+        if one.verdict is Verdict.OVERLAPPING:
+            return (0.5, -one.null_z * one.weakest_jaccard)
         if one.verdict in (Verdict.TRIVIAL, Verdict.PEELED, Verdict.UNTESTED) or np.isnan(one.separation):
             return (2 if one.verdict is Verdict.UNTESTED else 3, -np.nan_to_num(one.silhouette, nan=-1))
         # None is real, so the nearest to it: deep valleys, stable clusters, and few strays.
         merit = one.separation + 8 * np.nan_to_num(one.weakest_jaccard) - (len(one.sizes) - one.groups) / 2
         return (1, one.verdict is Verdict.RESTATES, -merit)
 
-    return sorted(range(len(evidence)), key=key)
+    order = sorted(range(len(evidence)), key=key)
+    first = evidence[order[0]]
+    for index in order:
+        one = evidence[index]
+        better = one.groups > first.groups and one.silhouette > first.silhouette and one.null_z > first.null_z
+        if better and one.verdict is Verdict.OVERLAPPING:
+            return [index, *(other for other in order if other != index)]
+    return order
 
 
 def _chance_splits(real: list[Evidence]) -> set[int]:
