@@ -62,16 +62,18 @@ def cases(quick: bool) -> Iterator[Case]:
     count = 10 if quick else 70
     for gaps in (0, 0.2):
         for name, trial in (("no clusters", finds_none), ("planted K", finds_k), ("planted rank", finds_rank)):
-            yield Case(f"{name}, {gaps:.0%} gaps", partial(trials, trial, count, gaps), {}, mostly_right, rounds=1)
+            yield Case(
+                f"{name}, {gaps:.0%} gaps", partial(trials, trial, count, gaps), {}, mostly_right, None, 1, False
+            )
     for name, sources in (("labelled tables", LABELLED), ("held-out labelled tables", HELD_OUT)):
         tables = {key: labelled(*source) for key, source in sources.items()}
         peers = {"scikit-learn, K by silhouette": partial(agreements, by_silhouette, tables)}
-        yield Case(f"mean ARI, {name}", partial(agreements, best_candidate, tables), peers, agrees_more, rounds=1)
+        yield Case(f"mean ARI, {name}", partial(agreements, best_candidate, tables), peers, agrees_more, None, 1, False)
     for name, table in (("penguins", labelled(*LABELLED["penguins"])[0]), ("Boston", standardised(islp("Boston")))):
         filled = filled_of(table)
         clusterings = clusterings_of(filled.values)
         peers = at_its_best("scikit-learn and SciPy", partial(peer_assessment, filled.values, clusterings))
-        yield Case(f"assessment, {name}", partial(our_assessment, filled, clusterings), peers, same_figures, 10)
+        yield Case(f"assessment, {name}", partial(our_assessment, filled, clusterings), peers, same_figures, 10, 2)
 
 
 def trials(trial, count, gaps):

@@ -21,6 +21,7 @@ class Case:
     check: Callable[[Any, dict[str, Any]], tuple[bool, str]]
     target: float | None = None  # the least ratio of the fastest peer's time to ours; None where only quality counts
     rounds: int = 3  # the best of this many counts; slow peers get 1
+    warm_up: bool = True  # whether ours first runs once untimed, to compile and to fill the caches
 
 
 @dataclass
@@ -56,7 +57,8 @@ HEADER = (
 def measure(case: Case, quick: bool) -> tuple[bool, str]:
     """Whether the case meets its target and its check, and its row of the table."""
     ours, peers = Timing(), {name: Timing() for name in case.peers}
-    case.ours()  # compile, and warm the caches
+    if case.warm_up:
+        case.ours()
     for turn in range(min(case.rounds, 2) if quick else case.rounds):
         ours.add(case.ours)
         for name, work in case.peers.items():

@@ -137,4 +137,4 @@ def cases(quick: bool) -> Iterator[Case]:
         yield accuracy("five more real tables", FIVE_MORE, target=None)
     yield long_table(5_000 if quick else 50_000)
     tables = {name: SEVEN[name] for name in ("USArrests", "wine")} if quick else SEVEN | FIVE_MORE
-    yield Case("standard errors of fills, 20 masks", partial(coverage, tables, 20), {}, judge_coverage, rounds=1)
+    yield Case("standard errors of fills, 20 masks", partial(coverage, tables, 20), {}, judge_coverage, None, 1, False)

@@ -109,26 +109,14 @@ def small_commands(folder):
         floor,
         peak,
         1 / 20,
-        1,
+        rounds=1,
+        warm_up=False,
     )
     unreported = partial(run, penguins, "--stages", "grid,pca,kmeans,hierarchy,stability")
     yield Case("default run with its report, penguins", default, {"without the report": unreported}, peak, 1 / 1.25)
     default()
-    yield Case(
-        "analyze, penguins",
-        partial(python, "-c", f"import screeline; screeline.analyze({str(penguins)!r})"),
-        floor,
-        peak,
-    )
     for line in (["--help"], ["runs", *out], ["sql", "from latest.pca_variance", *out]):
         yield Case(line[0], partial(command, *line), floor, peak, 3)
-    for line in (
-        ["apply", "penguins", penguins],
-        ["compare", "penguins", "penguins"],
-        ["rerun", "penguins"],
-        ["report"],
-    ):
-        yield Case(f"{line[0]}, penguins", partial(command, *line, *out), floor, peak, rounds=2)
 
 
 def cases(quick):

@@ -52,8 +52,8 @@ def test_for_usarrests_that_factor_is_8(arrests):
 
 def test_six_points():
     x, start = [(1, 4), (1, 3), (0, 4), (5, 1), (6, 2), (4, 0)], [0, 1, 1, 0, 0, 1]
-    np.testing.assert_allclose(refine(x, start, max_iter=0).centroids, [(4, 2.3333), (1.6667, 2.3333)], atol=1e-4)
-    assert adjusted_rand_score(refine(x, start).labels, [1, 1, 1, 0, 0, 0]) == 1
+    np.testing.assert_allclose(refine(x, [start], max_iter=0)[0].centroids, [(4, 2.3333), (1.6667, 2.3333)], atol=1e-4)
+    assert adjusted_rand_score(refine(x, [start])[0].labels, [1, 1, 1, 0, 0, 0]) == 1
 
 
 def test_usarrests_lowest_wcss(data):

@@ -3,6 +3,7 @@
 Distances come from differences. The shortcut through dot products loses small distances and breaks ties at random.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -84,7 +85,8 @@ def pack(points: Array) -> Array:
     n, p = points.shape
     packed = aligned(-(-n // WIDTH), p, WIDTH, dtype=points.dtype)
     whole = n // WIDTH
-    packed[:whole] = points[: whole * WIDTH].reshape(whole, WIDTH, p).transpose(0, 2, 1)
+    if whole:
+        packed[:whole] = points[: whole * WIDTH].reshape(whole, WIDTH, p).transpose(0, 2, 1)
     packed[whole:] = np.inf
     packed[whole:, :, : n % WIDTH] = points[whole * WIDTH :].T
     return packed
@@ -105,11 +107,12 @@ def sketch(x: Floats) -> Sketch:
     n, p = x.shape
     points = aligned(n, p + -p % 4)
     points[:, p:] = 0
-    np.subtract(x, np.median(x[:: -(-n // 15)], axis=0), out=points[:, :p])
-    radius, exponent = np.frexp(np.sqrt(np.einsum("ij,ij->i", points, points).max()))
+    some = np.sort(x[:: -(-n // 15)], axis=0)
+    np.subtract(x, some[len(some) // 2], out=points[:, :p])
+    radius, exponent = math.frexp(math.sqrt(np.einsum("ij,ij->i", points, points).max()))
     points *= 2.0**-exponent
     rows = points[:, :p].astype(np.float32)
-    return Sketch(points, rows, pack(rows), float(radius) * (16 + p / 2) * 2.0**-24, float(2.0**exponent))
+    return Sketch(points, rows, pack(rows), radius * (16 + p / 2) * 2.0**-24, 2.0**exponent)
 
 
 @inlined

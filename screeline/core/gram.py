@@ -8,11 +8,13 @@ import numpy as np
 from screeline.core import parallel
 from screeline.core.arrays import Floats, check_magnitude
 from screeline.core.jit import kernel
+from screeline.core.simd import load4, splat4, store
 
 Result = TypeVar("Result")
 
 # A Gram matrix squares the condition number: an eigenvalue this far below the first keeps ten digits.
 TRUSTED_SPAN = 1e-6
+_NARROW = 32
 _CACHED_CELLS = 1 << 17
 _FLOPS_FOR_THREADS = 1 << 22
 _FLOPS_IN_A_JOB = 1 << 34
@@ -58,6 +60,12 @@ def project(x: Floats, center: Floats, loadings: Floats) -> Floats:
     scores = np.empty((len(x), loadings.shape[1]))
 
     def fill(rows: slice) -> None:
+        if x.shape[1] <= _NARROW:
+            padded = np.zeros((x.shape[1], loadings.shape[1] + -loadings.shape[1] % 4))
+            padded[:, : loadings.shape[1]] = loadings
+            work = np.zeros((4, x.shape[1])), np.empty((4, padded.shape[1]))
+            _project_narrow(x[rows], np.array(center), padded, scores[rows], *work)
+            return
         for part, centred in _row_parts(x[rows], center, np.zeros(x.shape[1])):
             np.matmul(centred, loadings, out=scores[rows][part])
 
@@ -90,6 +98,34 @@ def shrink_columns(x: Floats) -> Floats:
     _, first, inverse = np.unique(x.view(f"V{x.strides[0]}").ravel(), return_index=True, return_inverse=True)
     triangle = np.asarray(parallel.alone(lambda _: np.linalg.qr((x[first] - center).T, mode="r")))
     return np.ascontiguousarray(triangle.T[inverse])
+
+
+@kernel
+def _project_narrow(x: Floats, center: Floats, loadings: Floats, scores: Floats, rows: Floats, sums: Floats) -> None:
+    """Four rows by four components at a time. On so few columns this beats BLAS on a centred copy."""
+    p, width = loadings.shape
+    for first in range(0, len(x), 4):
+        count = min(4, len(x) - first)
+        for i in range(count):
+            row = x[first + i]
+            for j in range(p):
+                rows[i, j] = row[j] - center[j]
+        for m in range(0, width, 4):
+            a = b = c = d = splat4(0.0)
+            for j in range(p):
+                weights = load4(loadings, j * width + m)
+                a += splat4(rows[0, j]) * weights
+                b += splat4(rows[1, j]) * weights
+                c += splat4(rows[2, j]) * weights
+                d += splat4(rows[3, j]) * weights
+            store(sums, m, a)
+            store(sums, width + m, b)
+            store(sums, 2 * width + m, c)
+            store(sums, 3 * width + m, d)
+        for i in range(count):
+            out = scores[first + i]
+            for m in range(len(out)):
+                out[m] = sums[i, m]
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
@@ -22,7 +22,8 @@ def kernel(function: Function) -> Function:
     """Compile a function that Python calls. Keep to one signature: each costs the first run its compile time."""
     compiled = numba.njit(**_OPTIONS)(function)
     if compiled is not function:  # NUMBA_DISABLE_JIT returns it as it is
-        compiled._cache = _CalleeAwareCache(function)
+        with suppress(RuntimeError):  # no folder for a cache is writable, so each process compiles
+            compiled._cache = _CalleeAwareCache(function)
     return cast(Function, compiled)
 
 

@@ -6,8 +6,6 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from screeline.core import parallel
-from screeline.core.arrays import Floats
 from screeline.core.partition import Partition, distinct_rows, kmeans, nearest, refine
 from screeline.core.seeds import generator, sample
 from screeline.schemas.notice import Notice
@@ -34,7 +32,8 @@ def fit_kmeans(filled: Filled, components: Components | None, spec: Spec) -> Out
         tried = x
     partitions = kmeans(tried, ks, settings.starts, spec.seed, settings.init)
     if sampled := len(tried) < len(x):
-        partitions = parallel.share(lambda found: _on_every_row(x, found), partitions[::-1])[::-1]
+        whole = refine(x, [nearest(x, found.centroids)[0] for found in partitions])
+        partitions = [replace(fit, starts=found.starts) for fit, found in zip(whole, partitions, strict=True)]
         message = f"K-means starts ran on {len(tried):,} of {len(x):,} rows, and the best for each K on all of them."
         trims.notices.append(Notice("kmeans_sampled", f"{message} Set kmeans.exact to use every row throughout."))
     clusterings = [
@@ -44,10 +43,6 @@ def fit_kmeans(filled: Filled, components: Components | None, spec: Spec) -> Out
         for p in partitions
     ]
     return Outcome(clusterings, {KmeansStarts: _starts(partitions, len(tried))}, trims.notices, trims.resolved)
-
-
-def _on_every_row(x: Floats, found: Partition) -> Partition:
-    return replace(refine(x, nearest(x, found.centroids)[0]), starts=found.starts)
 
 
 def _starts(partitions: Sequence[Partition], n_rows: int) -> pl.DataFrame:

@@ -32,7 +32,7 @@ def test_every_row_of_a_large_table_ends_nearest_its_own_centroid():
 @given(naive.tables(min_rows=8))
 def test_the_objective_never_rises_from_one_iteration_to_the_next(x):
     start = np.arange(len(x)) % 3
-    values = [refine(x, start, max_iter=passes).wcss for passes in range(8)]
+    values = [refine(x, [start], max_iter=passes)[0].wcss for passes in range(8)]
     assert values[0] == pytest.approx(naive.wcss(x, start))
     assert (np.diff(values) <= 1e-9).all()
 

@@ -87,14 +87,16 @@ def kmeans(
 
 
 @parallel.one_blas_thread()
-def refine(x: ArrayLike, labels: ArrayLike, max_iter: int = MAX_PASSES) -> Partition:
-    """K-means from one given partition, whose labels count from 0. With max_iter 0, only its centroids and WCSS."""
-    table, fitted = as_points(x), np.array(labels, np.int32, ndmin=2)
-    if fitted.shape != (1, len(table)) or fitted.min() < 0 or fitted.max() >= len(table):
-        raise InputError(f"labels must give each of the {len(table)} rows a cluster, counting from 0.")
-    points, ks = sketch(table), fitted.max(axis=1).astype(np.int64) + 1
-    outcomes = parallel.alone(lambda _: _descend(points, np.empty((1, 0), np.int64), ks, max_iter, fitted))
-    return _partitions(table, [fitted[0]], ks.tolist(), outcomes[None])[0]
+def refine(x: ArrayLike, labelings: ArrayLike, max_iter: int = MAX_PASSES) -> list[Partition]:
+    """K-means from each given partition, whose labels count from 0. With max_iter 0, only centroids and WCSS."""
+    table, fitted = as_points(x), np.array(labelings, np.int32, ndmin=2)
+    if fitted.shape[1:] != (len(table),) or fitted.min() < 0 or fitted.max() >= len(table):
+        raise InputError(f"A labeling must give each of the {len(table)} rows a cluster, counting from 0.")
+    points, ks, no_centres = sketch(table), fitted.max(axis=1).astype(np.int64) + 1, np.empty((1, 0), np.int64)
+    outcomes = parallel.share(
+        lambda fit: _descend(points, no_centres, ks[fit], max_iter, fitted[fit]), parallel.blocks(len(ks), 1)[::-1]
+    )
+    return _partitions(table, list(fitted), ks.tolist(), np.concatenate(outcomes[::-1])[None])
 
 
 def distinct_rows(x: Floats, most: int) -> int:

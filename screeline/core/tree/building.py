@@ -1,13 +1,10 @@
 """From rows to a linkage matrix."""
 
-from dataclasses import replace
-
 import numpy as np
 from numpy.typing import ArrayLike
 
-from screeline.core import parallel
 from screeline.core.arrays import Floats, Indices, check_choice
-from screeline.core.distance import EUCLIDEAN, SQUARED, Space, prepare
+from screeline.core.distance import EUCLIDEAN, GIVEN, SQUARED, Space, prepare
 from screeline.core.gram import shrink_columns
 from screeline.core.jit import inlined, kernel
 from screeline.core.memory import check_memory
@@ -21,7 +18,6 @@ _ROWS_PER_COLUMN_FOR_A_MATRIX = 32
 _ROWS_THAT_ALWAYS_FIT = 2000
 
 
-@parallel.one_blas_thread()
 def linkage(x: ArrayLike, method: str, metric: str = "euclidean", weights: ArrayLike | None = None) -> Floats:
     """Fuse the n rows into one tree: an (n − 1) × 4 matrix of (node, node, height, leaves), as SciPy gives.
 
@@ -31,11 +27,11 @@ def linkage(x: ArrayLike, method: str, metric: str = "euclidean", weights: Array
     space = prepare(x, metric, min_rows=2)
     n = len(space.points)
     sizes = np.ones(n) if weights is None else np.array(weights, np.float64)
-    if sizes.shape != (n,) or not (np.isfinite(sizes) & (sizes > 0)).all():
+    if weights is not None and (sizes.shape != (n,) or not (np.isfinite(sizes) & (sizes > 0)).all()):
         raise InputError(f"weights must give each of the {n} rows a positive number.")
     # Only an average depends on more than the order of the distances, so the others leave the root for last.
     squared = space.form == EUCLIDEAN and method != "average"
-    space = replace(space, form=SQUARED) if squared else space
+    space = Space(space.points, SQUARED) if squared else space
     if method in CENTROID_LINKAGES and metric != "euclidean":
         raise SpecError(f"{method} linkage needs Euclidean distance, not {metric}. Use average or complete linkage.")
     fusions = _fuse(space, method, sizes)
@@ -52,7 +48,7 @@ def _fuse(space: Space, method: str, weights: Floats) -> Floats:
     n, p = space.points.shape
     if method == "centroid":
         return centroid_tree(shrink_columns(space.points), weights, ward=False)
-    if method in ("complete", "average") or n <= _ROWS_PER_COLUMN_FOR_A_MATRIX * p:
+    if method in ("complete", "average") or (space.form != GIVEN and n <= _ROWS_PER_COLUMN_FOR_A_MATRIX * p):
         if n > _ROWS_THAT_ALWAYS_FIT:
             check_memory(f"{method} linkage of {n:,} rows", 8 * n * n, "Ward and single linkage need far less.")
         fusions = chain_tree(space, RULES[method], weights)

@@ -25,6 +25,7 @@ RULES = {"complete": COMPLETE, "average": AVERAGE, "single": SINGLE, "ward": WAR
 # All threads compute some rows beforehand. The chain computes the rest, a few at a time, where fusions have left room.
 _BYTES_IN_ADVANCE = 640_000_000
 _ROWS_ON_DEMAND = 16
+_FLOPS_IN_ONE_JOB = 1 << 21
 _CLUSTERS_IN_THE_CACHE = 1500
 
 
@@ -56,7 +57,8 @@ def chain_tree(space: Space, rule: int, weights: Floats) -> Floats:
         else:
             distance_rows(packed, points, rows, slots, space.form, pool)
 
-    parallel.share(compute, _in_jobs(slots[:ready]), max(packed.size, 8 * n) * ready)
+    flops = max(packed.size, 8 * n) * ready
+    parallel.share(compute, _in_jobs(slots[:ready]) if flops > _FLOPS_IN_ONE_JOB else [slots[:ready]], flops)
     slots[ready:] = -1
     names, sizes, heights, stretches = np.arange(n), weights.copy(), np.zeros(n), []
     while True:
@@ -67,7 +69,8 @@ def chain_tree(space: Space, rule: int, weights: Floats) -> Floats:
         fusions = np.empty((count - 1 if count <= _CLUSTERS_IN_THE_CACHE else count // 2, 3))
         work = sizes, heights, np.full(pool.shape[1], np.inf), chain, depths, links, fusions
         parallel.alone(partial(_follow_chain, points, packed, space.form, rule, matrix, *work), 256 * count * count)
-        fusions[:, :2] = names[fusions[:, :2].astype(np.int64)]
+        if stretches:
+            fusions[:, :2] = names[fusions[:, :2].astype(np.int64)]
         stretches.append(fusions)
         if len(fusions) == count - 1:
             return np.concatenate(stretches)

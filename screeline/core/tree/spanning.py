@@ -4,7 +4,7 @@ import numpy as np
 
 from screeline.core import parallel
 from screeline.core.arrays import Floats, Indices
-from screeline.core.distance import Space, distances, pack, remove_packed
+from screeline.core.distance import GIVEN, Space, distances, pack, remove_packed
 from screeline.core.jit import inlined, kernel
 from screeline.core.parallel import StopFlag
 from screeline.core.simd import WIDTH, below, first_lane, load, splat, store, where_below
@@ -13,7 +13,7 @@ from screeline.core.simd import WIDTH, below, first_lane, load, splat, store, wh
 def spanning_tree(space: Space) -> Floats:
     """The n − 1 edges as (row, row, distance), in no order."""
     n = len(space.points)
-    packed, edges = pack(space.points), np.empty((n - 1, 3))
+    packed, edges = pack(space.points[:, :1] if space.form == GIVEN else space.points), np.empty((n - 1, 3))
     reach, links = np.full(len(packed) * WIDTH, np.inf), np.zeros(len(packed) * WIDTH)
     parallel.alone(lambda stop: _prim(space.points, packed, space.form, np.arange(n), reach, links, edges, stop))
     return edges
@@ -50,8 +50,11 @@ def _prim(
         remove_packed(packed, slot, outside)
         rows[slot], reach[slot], links[slot] = rows[outside], reach[outside], links[outside]
         reach[outside], least = np.inf, np.inf
+        for i in range(outside if form == GIVEN else 0):  # the one packed column then holds the distances
+            packed.flat[i] = x[newest, np.uint64(rows[i])]
         for offset in range(0, outside, WIDTH):
-            found, known = distances(packed[offset // WIDTH], x[newest], form), load(reach, offset)
+            block, known = packed[offset // WIDTH], load(reach, offset)
+            found = load(block, 0) if form == GIVEN else distances(block, x[newest], form)
             if below(found, known):
                 store(links, offset, where_below(found, known, splat(newest), load(links, offset)))
                 known = where_below(found, known, found, known)
