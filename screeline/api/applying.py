@@ -154,7 +154,8 @@ class Applied:
             return nearest_rows(new, fitted, settings.metric)
         nodes = leaves.to_numpy().astype(np.int32)
         centres, _ = cluster_means(fitted, nodes, int(nodes.max()) + 1)
-        return np.unique(nodes, return_index=True)[1][nearest_rows(new, centres, settings.metric)]
+        first_rows: Indices = np.unique(nodes, return_index=True)[1]
+        return first_rows.take(nearest_rows(new, centres, settings.metric))
 
     def _in_space(self, components: int | None, *tables: Floats) -> Iterator[Floats]:
         """The tables as a clustering saw its rows: on the features, or on the first scores."""

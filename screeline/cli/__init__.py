@@ -2,7 +2,7 @@
 
 import gc
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from cyclopts import App, CycloptsError
 
@@ -22,9 +22,9 @@ def _app() -> App:
     runs = App(name="runs", default_command=query.runs)
     runs.command(query.delete_runs, name="delete")
     app.command(runs)
-    for command in (analysis.run, analysis.init, analysis.keys, query.sql, query.tables):
-        app.command(command)
-    for command in (reuse.report, reuse.apply, reuse.compare, reuse.rerun, scheduling.schedule):
+    commands: list[Callable[..., object]] = [analysis.run, analysis.init, analysis.keys, query.sql, query.tables]
+    commands += [reuse.report, reuse.apply, reuse.compare, reuse.rerun, scheduling.schedule]
+    for command in commands:
         app.command(command)
     return app
 
@@ -42,7 +42,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def program() -> int:
-    """`main` as a whole process. Its imports make a million objects that live to the end, and are no use to search."""
+    """`main` as a whole process. What its imports make lives to the end, so collecting garbage there is wasted."""
     gc.set_threshold(200_000, 10, 100)
     code = main()
     gc.freeze()

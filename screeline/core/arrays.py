@@ -14,6 +14,7 @@ Singles: TypeAlias = NDArray[np.float32]
 Array: TypeAlias = NDArray[Any]  # of either
 Indices: TypeAlias = NDArray[np.int64]
 Labels: TypeAlias = NDArray[np.int32]
+Index: TypeAlias = Any  # an integer of any width; in a kernel, an unsigned one needs no check for wrapping round
 Mask: TypeAlias = NDArray[np.bool_]
 
 # The given rows of a completed table, with each fill drawn anew from its predictive distribution.

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from screeline.core import parallel
-from screeline.core.arrays import Array, Floats, Indices, Singles, as_points, check_choice
+from screeline.core.arrays import Array, Floats, Index, Indices, Singles, as_points, check_choice
 from screeline.core.jit import inlined, kernel, routine
 from screeline.core.simd import WIDTH, aligned, load, load4, prefetch, splat, splat4, sqrt, store, total, zeros_like
 from screeline.errors import InputError
@@ -130,7 +130,7 @@ def distances(block: Array, point: Array, form: int) -> Any:
 
 
 @inlined
-def exact_square(points: Floats, row: int, others: Floats, other: int) -> float:
+def exact_square(points: Floats, row: Index, others: Floats, other: Index) -> float:
     """The squared distance between two rows that are padded like a sketch's points."""
     width, sums, at = points.shape[1], splat4(0.0), 0
     while at < width:
@@ -175,6 +175,6 @@ def nearest_rows(x: Floats, others: Floats, metric: str) -> Indices:
         rows = np.arange(part.stop - part.start)
         found = aligned(len(rows), len(packed) * WIDTH)
         distance_rows(packed, space.points[part], rows, rows, form, found)
-        return found.argmin(axis=1)
+        return np.asarray(found.argmin(axis=1))
 
     return np.concatenate(parallel.share(search, parallel.blocks(len(x), ROWS_AT_ONCE)))

@@ -48,9 +48,10 @@ def _call(builder: Any, name: str, *operands: Any, returns: Any = None, **option
     return builder.call(get_or_insert_function(builder.module, signature, name), operands, **options)
 
 
-def _address(context: Any, builder: Any, signature: Any, array: Any, offset: Any, kind: Any) -> Any:
-    start = context.make_array(signature.args[0])(context, builder, array).data
-    return builder.bitcast(builder.gep(start, [offset]), kind.as_pointer())
+def _address(context: Any, builder: Any, signature: Any, values: Any, kind: Any) -> Any:
+    """Of the cell that the first two values name: an array and a flat offset."""
+    start = context.make_array(signature.args[0])(context, builder, values[0]).data
+    return builder.bitcast(builder.gep(start, [values[1]]), kind.as_pointer())
 
 
 def _shuffle(builder: Any, left: Any, right: Any, lanes: list[int]) -> Any:
@@ -64,7 +65,7 @@ def _emit_splat(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 
 
 def _emit_load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    return builder.load(_address(context, builder, signature, *values, signature.return_type.vector), align=4)
+    return builder.load(_address(context, builder, signature, values, signature.return_type.vector), align=4)
 
 
 def _operator(symbols: list[Any], operands: int, emit: Callable[..., Any]) -> None:
@@ -120,7 +121,7 @@ def store(typing: Any, array: Any, offset: Any, lanes: Any) -> Any:
     """Write what `load` reads."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        builder.store(values[2], _address(context, builder, signature, *values[:2], values[2].type), align=4)
+        builder.store(values[2], _address(context, builder, signature, values, values[2].type), align=4)
 
     return (types.void(array, types.intp, lanes), emit) if lanes.element == array.dtype else None
 
@@ -130,7 +131,7 @@ def prefetch(typing: Any, array: Any, offset: Any) -> Any:
     """Start to fetch the cache line at a flat offset, which need not exist."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        address, whole = _address(context, builder, signature, *values, ir.IntType(8)), ir.IntType(32)
+        address, whole = _address(context, builder, signature, values, ir.IntType(8)), ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [address.type, whole, whole, whole])
         function = get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         builder.call(function, [address, *map(whole, (0, 3, 1))])  # to read, into every cache, as data

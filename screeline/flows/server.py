@@ -87,7 +87,7 @@ def _own_server(temporary: bool) -> Iterator[str]:
         "PREFECT_SERVER_UI_API_URL": "/api",
         "PREFECT_SERVER_UI_ENABLED": str(not temporary),
         "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
-        "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "0.2",
+        "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "1",  # a fraction becomes 0, and spins
     }
     kind = "temporary" if temporary else "lasting"
     command = [sys.executable, "-P", "-m", "screeline.flows.server_process", str(port), kind]

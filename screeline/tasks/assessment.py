@@ -58,7 +58,7 @@ def assess(
     findings = []
     for index, clustering in enumerate(clusterings):
         evidence = Evidence(np.bincount(labelings[index], minlength=clustering.k), widths[index].mean())
-        valley = tests and tests.valleys[index]
+        valley = tests.valleys[index] if tests else None
         if tests:
             jaccards = tests.stability.jaccard[offsets[index] : offsets[index + 1]][counted(evidence.sizes)]
             evidence = replace(
@@ -97,7 +97,7 @@ def assess(
         ),
         MethodAgreement: _agreement_table(clusterings),
     }
-    return Outcome(chosen and chosen.clustering, tables, _sampling_notices(n, panel, resample))
+    return Outcome(chosen.clustering if chosen else None, tables, _sampling_notices(n, panel, resample))
 
 
 def _measure(

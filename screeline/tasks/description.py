@@ -132,7 +132,7 @@ def _profile_tables(
 
 def _label_tables(clusterings: list[Clustering], labels: dict[str, pl.Series]) -> dict[type[Table], Content]:
     offsets = offsets_of([clustering.k for clustering in clusterings])
-    names, scores, cells, values = [], [], [], []
+    names, scores, cells, values = list[str](), [], [], []
     for name, label in labels.items():
         if label.null_count() == len(label):
             continue

@@ -42,7 +42,7 @@ class Decomposition:
     @property
     def pve(self) -> Floats:
         """Each component's proportion of the variance."""
-        return np.minimum(self.variance / self.column_variance.sum(), 1.0)
+        return np.minimum(self.variance / float(self.column_variance.sum()), 1.0)
 
     @property
     def correlations(self) -> Floats:
@@ -72,7 +72,7 @@ def decompose(source: Source, components: int, standardised: Indices, seed: int)
         fit = pca(x, kept)
         grams, spreads = zip(*share(partial(_drawn_gram, source, seed), draws), strict=True)
         variance = np.linalg.eigvalsh(sum(grams) / len(draws))[::-1][:kept]
-        return Decomposition(center, fit.loadings, fit.scores, np.maximum(variance, 0), sum(spreads) / len(draws))
+        return Decomposition(center, fit.loadings, fit.scores, np.maximum(variance, 0), np.mean(spreads, axis=0))
     covariance = (scatter(x, center) / n) + sum(share(partial(_fill_covariance, source, seed), draws)) / len(draws)
     unit = np.ones(p)
     varied = standardised[covariance.diagonal()[standardised] > 0]

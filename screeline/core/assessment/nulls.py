@@ -66,4 +66,5 @@ def _null_tightness(weights: Floats, rows: int, ks: list[int], seed: int, null: 
     x = np.column_stack([np.interp(at, np.arange(len(grid)), q) for at, q in zip(places, quantiles, strict=True)])
     x -= x.mean(axis=0)
     wcss = [partition.wcss for partition in kmeans(x, ks, _STARTS, int(rng.integers(2**31)))]
-    return np.log(np.maximum(wcss / (x**2).sum(), 1e-12))
+    tightness: Floats = np.log(np.maximum(wcss / (x**2).sum(), 1e-12))
+    return tightness

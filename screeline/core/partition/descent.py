@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from screeline.core.arrays import Floats, Indices, Labels, Singles
+from screeline.core.arrays import Floats, Index, Indices, Labels, Singles
 from screeline.core.distance import SQUARED, Sketch, distances, exact_square
 from screeline.core.jit import inlined, kernel, routine
 from screeline.core.labels import find_means
@@ -60,10 +60,12 @@ def workspace(table: Sketch, k: int) -> Workspace:
     singles = aligned(blocks + p + k + 1, WIDTH, dtype=np.float32)
     singles[:blocks], singles[blocks:] = np.inf, 0
     margins, block, costs = singles[:blocks].ravel(), singles[blocks : blocks + p], singles[blocks + p : -1]
+    rough, previous = np.empty((2, k, width), np.float32)
+    (sizes, first_rows), (joining, leaving) = np.empty((2, k), np.int64), np.empty((2, k))
+    due = np.zeros(n + 2 * WIDTH, np.int32)  # with room to read and write past the end
     return Workspace(
-        aligned(k, width), *np.empty((2, k, width), np.float32), *np.empty((2, k), np.int64), *np.empty((2, k)),
-        margins, np.zeros(n + 2 * WIDTH, np.int32), block, costs, singles[-1],
-    )  # fmt: skip
+        aligned(k, width), rough, previous, sizes, first_rows, joining, leaving, margins, due, block, costs, singles[-1]
+    )
 
 
 @kernel
@@ -98,7 +100,7 @@ def descend(
 
 
 @inlined
-def _reweigh(work: Workspace, c: int) -> None:
+def _reweigh(work: Workspace, c: Index) -> None:
     size = work.sizes[c]
     work.joining[c] = size / (size + 1)
     work.leaving[c] = size / (size - 1) if size > 1 else 0.0
@@ -181,7 +183,7 @@ def _gather(x: Singles, labels: Labels, rows: Labels, size: int, block: Singles)
 
 
 @inlined
-def _move(table: Sketch, labels: Labels, k: int, work: Workspace, i: int, lane: int) -> bool:
+def _move(table: Sketch, labels: Labels, k: int, work: Workspace, i: Index, lane: Index) -> bool:
     """Move a row to its best other cluster, if that pays now that the rows before it have moved."""
     points, centroids, source = table.points, work.centroids, np.uint32(labels[i])
     first, least, second = 0, np.float32(np.inf), np.float32(np.inf)
@@ -190,7 +192,8 @@ def _move(table: Sketch, labels: Labels, k: int, work: Workspace, i: int, lane: 
         first = c if cost < least else first
         least, second = min(cost, least), min(second, max(cost, least))
     start, stop = (first, first + 1) if second - least > 10 * table.slack else (0, k)
-    target, added = source, np.inf
+    target: Index = source
+    added = np.inf
     for c in range(np.uint32(start), np.uint32(stop)):
         cost = exact_square(points, i, centroids, c) * work.joining[c]
         if cost < added and c != source:
@@ -217,7 +220,7 @@ def _move(table: Sketch, labels: Labels, k: int, work: Workspace, i: int, lane: 
 @inlined
 def _largest_shifts(work: Workspace, k: int) -> float:
     """No margin has shrunk by more than the two largest shifts of a centroid in this pass."""
-    largest, second = 0.0, 0.0
+    largest = second = np.float32(0)
     for c in range(k):
         square = np.float32(0)
         for j in range(work.rough.shape[1]):

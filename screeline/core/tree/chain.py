@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from screeline.core import parallel
-from screeline.core.arrays import Floats, Indices
+from screeline.core.arrays import Floats, Index, Indices
 from screeline.core.distance import GIVEN, ROWS_AT_ONCE, Space, distance_rows, pack
 from screeline.core.jit import inlined, kernel, routine
 from screeline.core.parallel import StopFlag
@@ -60,7 +60,7 @@ def chain_tree(space: Space, rule: int, weights: Floats) -> Floats:
     flops = max(packed.size, 8 * n) * ready
     parallel.share(compute, _in_jobs(slots[:ready]) if flops > _FLOPS_IN_ONE_JOB else [slots[:ready]], flops)
     slots[ready:] = -1
-    names, sizes, heights, stretches = np.arange(n), weights.copy(), np.zeros(n), []
+    names, sizes, heights, stretches = np.arange(n), weights.copy(), np.zeros(n), list[Floats]()
     while True:
         count = len(names)
         free, wanted, seen, kept, gone, chain, depths = np.zeros((7, count), np.int64)
@@ -127,7 +127,7 @@ def _compute_rows(x: Floats, packed: Floats, form: int, matrix: _Matrix, cluster
 
 
 @routine
-def _catch_up(rule: int, matrix: _Matrix, cluster: int, done: int) -> None:
+def _catch_up(rule: int, matrix: _Matrix, cluster: int, done: Index) -> None:
     """Bring a cluster's row to where it is after `done` fusions. Itself and ended clusters are infinitely far."""
     row = matrix.pool[matrix.slots[cluster]]
     if 8 * (done - matrix.seen[cluster]) > len(matrix.slots):  # memory is faster to read in order
