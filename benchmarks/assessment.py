@@ -42,7 +42,7 @@ LABELLED = {
     "diabetes": (partial(r_table, "heplots", "Diabetes"), "group", []),
     "possums": (partial(r_table, "DAAG", "possum"), "Pop", ["case", "site"]),
 }
-# These played no part in choosing the rules.
+# These were not used to choose the rules.
 HELD_OUT = {
     "Auto": (partial(islp, "Auto"), "origin", ["year"]),
     "College": (partial(islp, "College"), "Private", []),

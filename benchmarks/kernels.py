@@ -68,13 +68,13 @@ def _estimator(kind, x, ks, starts, seed=0):
 
 def kmeans(name, x, target, ks=KS, starts=10, quick=False):
     def check(ours, peers):
-        more = range(1, 10 if len(x) < 1000 and x.size < 100_000 else 4 if len(x) < 10_000 else 1)
+        more = range(1, 1 if quick else 10 if len(x) < 1000 and x.size < 100_000 else 4 if len(x) < 100_000 else 2)
         ours = ours + [found for seed in more for found in core.kmeans(x, ks, starts, seed)]
         with threadpool_limits(1, "blas"):
             theirs = [centroids for seed in more for centroids in _estimator(KMeans, x, ks, starts, seed)]
         theirs += peers["scikit-learn, one BLAS thread"]
         ratio = sum(found.wcss for found in ours) / sum(_wcss(x, centroids) for centroids in theirs)
-        return ratio <= 1 + 1e-9, f"WCSS {ratio:.5f} of scikit-learn's, over {len(more) + 1} seeds"
+        return ratio <= 1 + 1e-9, f"WCSS {ratio:.5f} of scikit-learn's, over {len(more) + 1} seed(s)"
 
     peers = at_its_best("scikit-learn", partial(_estimator, KMeans, x, ks, starts))
     if quick:

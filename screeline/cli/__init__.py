@@ -43,7 +43,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def program() -> int:
     """`main` as a whole process. What its imports make lives to the end, so collecting garbage there is wasted."""
-    gc.set_threshold(200_000, 10, 100)
+    gc.set_threshold(2_000_000)
     code = main()
     gc.freeze()
     return code

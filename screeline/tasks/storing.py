@@ -22,7 +22,7 @@ def store(folder: Path, tables: Mapping[str, Content], source: Source, dataset: 
     def write(name: str) -> None:
         write_table(folder, folder.name, name, tables[name] if name in tables else TABLES[name].empty())
 
-    parallel.share(write, list(TABLES))
+    parallel.share(write, sorted(TABLES, key=lambda name: not TABLES[name].is_per_row()))  # the long ones first
     (folder / SPEC_FILE).write_text(spec.to_yaml(), encoding="utf-8")
     inputs.keep(source, folder / INPUT_FILE)
     with (folder / COMPLETED_FILE).open("wb") as file:

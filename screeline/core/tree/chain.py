@@ -23,7 +23,7 @@ COMPLETE, AVERAGE, SINGLE, WARD = range(4)
 RULES = {"complete": COMPLETE, "average": AVERAGE, "single": SINGLE, "ward": WARD}
 
 # All threads compute some rows beforehand. The chain computes the rest, a few at a time, where fusions have left room.
-_BYTES_IN_ADVANCE = 640_000_000
+_BYTES_IN_ADVANCE = 1 << 28
 _ROWS_ON_DEMAND = 16
 _FLOPS_IN_ONE_JOB = 1 << 21
 _CLUSTERS_IN_THE_CACHE = 1500
