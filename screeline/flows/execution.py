@@ -27,7 +27,7 @@ from screeline.tasks.matching import has_real_ids
 from screeline.tasks.membership import gaps_by_row
 from screeline.tasks.stored import StoredRun
 
-_COMPILING = "Compiling the numerical kernels for this machine. This happens once, and takes under a minute."
+_COMPILING = "Compiling numerical kernels for this machine, which takes under a minute. They are kept for later runs."
 
 
 @dataclass(frozen=True)
