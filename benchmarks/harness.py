@@ -59,10 +59,10 @@ def measure(case: Case, quick: bool) -> tuple[bool, str]:
     ours, peers = Timing(), {name: Timing() for name in case.peers}
     if case.warm_up:
         case.ours()
-    for turn in range(min(case.rounds, 2) if quick else case.rounds):
+    for turn in range(1 if quick else case.rounds):
         ours.add(case.ours)
         for name, work in case.peers.items():
-            if turn < 2 - quick or peers[name].seconds < 1.5 * min(peer.seconds for peer in peers.values()):
+            if turn < 2 or peers[name].seconds < 1.5 * min(peer.seconds for peer in peers.values()):
                 peers[name].add(work)
     good, quality = case.check(ours.result, {name: peer.result for name, peer in peers.items()})
     cells, fast = [case.name, f"{ours.seconds:.3g}", "", "", "", "", _megabytes(ours)], True

@@ -42,7 +42,7 @@ def cases(quick):
     for method, target in (("complete", 4), ("average", 4), ("ward", 5), ("centroid", 5), ("single", 2.5)):
         yield linkage("10,000 blobs", blobs, method, target, quick=quick)
     yield linkage("7,000 × 60", data.low_rank(7000, 60), "average", 3.5, "correlation", quick=quick)
-    yield silhouettes("10,000 blobs", blobs, 50)
+    yield silhouettes("10,000 blobs", blobs, 50, quick=quick)
     yield pca("1,000,000 × 20", data.blobs(1_000_000), 2)
     yield pca("wide", wide, 20)
     yield pca("10,000 × 1,000", data.low_rank(10_000, 1000, rank=20), 1.5)
@@ -124,7 +124,7 @@ def linkage(name, x, method, target, metric="euclidean", quick=False, ties=False
     return Case(title, partial(core.linkage, x, method, metric), peers, check, target)
 
 
-def silhouettes(name, x, target, metric="euclidean"):
+def silhouettes(name, x, target, metric="euclidean", quick=False):
     labelings = [found.labels for found in core.kmeans(x, KS, starts=1)]
 
     def check(ours, peers):
@@ -132,6 +132,8 @@ def silhouettes(name, x, target, metric="euclidean"):
         return error < 1e-6, f"scikit-learn's widths to {error:.0e}"
 
     peers = at_its_best("scikit-learn", lambda: [silhouette_samples(x, labels, metric=metric) for labels in labelings])
+    if quick:
+        del peers["scikit-learn, one BLAS thread"]
     title = f"silhouettes of 9 labelings, {'' if metric == 'euclidean' else metric + ', '}{name}"
     return Case(title, partial(core.silhouettes, x, labelings, metric), peers, check, target, rounds=2)
 
