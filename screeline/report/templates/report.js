@@ -52,4 +52,5 @@ for (const figure of document.querySelectorAll("figure")) {
   const redraw = () => (queue = queue.then(draw).catch(console.error));
   figure.addEventListener("change", redraw);
   new ResizeObserver(redraw).observe(frame);
+  redraw(); // the observer waits for a frame, which a page that is printed or hidden may not get
 }
