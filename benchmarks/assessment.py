@@ -42,7 +42,7 @@ LABELLED = {
     "diabetes": (partial(r_table, "heplots", "Diabetes"), "group", []),
     "possums": (partial(r_table, "DAAG", "possum"), "Pop", ["case", "site"]),
 }
-# These were not used to choose the rules.
+# Of the rules, only that for overlapping clusters was set after these had been seen.
 HELD_OUT = {
     "Auto": (partial(islp, "Auto"), "origin", ["year"]),
     "College": (partial(islp, "College"), "Private", []),

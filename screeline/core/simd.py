@@ -32,7 +32,7 @@ register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind
 
 
 def aligned(*shape: int, dtype: DTypeLike = np.float64) -> NDArray[Any]:
-    """An empty array that starts on a cache line, so that no load of lanes straddles two."""
+    """An empty array that, unless it is small, starts on a cache line, so that no load of lanes straddles two."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     if size < _WORTH_ALIGNING:
         return np.empty(shape, dtype)
