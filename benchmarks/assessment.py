@@ -14,11 +14,11 @@ import screeline
 from benchmarks.baseline import KS, cluster_nulls, refit_clusters, resample_components
 from benchmarks.data import islp, r_table, standardised
 from benchmarks.harness import Case, at_its_best
-from screeline.core.assessment.refits import STARTS, subset_size
+from screeline.core.recommendation.refits import STARTS, subset_size
 from screeline.schemas.spec import Spec
 from screeline.tasks.assessment import assess
 from screeline.tasks.components import fit_pca
-from tests.core.assessment.planted import SHAPES, with_clusters, with_gaps, with_rank, without_clusters
+from tests.core.recommendation.planted import SHAPES, with_clusters, with_gaps, with_rank, without_clusters
 from tests.tasks.assessed import clusterings_of, filled_of
 
 STAGES = ["pca", "kmeans", "hierarchy", "stability"]

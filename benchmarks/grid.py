@@ -11,7 +11,7 @@ from benchmarks.data import blobs, islp, low_rank, standardised
 from benchmarks.harness import Case
 from screeline import core
 from screeline.core.completion.masks import hide
-from screeline.core.seeds import generator
+from screeline.core.runtime.seeds import generator
 
 
 def svd_grid(table, method, ranks, fractions, repeats):

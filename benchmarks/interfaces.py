@@ -10,7 +10,7 @@ from prefect.settings import get_current_settings
 from benchmarks import data
 from benchmarks.harness import Case
 from benchmarks.processes import PENGUINS, command, peak, python, run, save
-from screeline.flows.server import prefect_server
+from screeline.flows.prefect.server import prefect_server
 from screeline.flows.watcher import Watcher
 
 REAL = {

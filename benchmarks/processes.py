@@ -16,8 +16,8 @@ import polars as pl
 import screeline
 from benchmarks import data
 from benchmarks.harness import Case
-from screeline.core.assessment.decomposition import resampled_rows
-from screeline.core.assessment.refits import STARTS, subset_size
+from screeline.core.pca.decomposition import resampled_rows
+from screeline.core.recommendation.refits import STARTS, subset_size
 
 PENGUINS = Path(__file__).parents[1] / "data/penguins.csv"
 

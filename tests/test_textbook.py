@@ -9,7 +9,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from examples.simulate import three_classes
 from screeline import analyze, core
-from screeline.core.partition import refine
+from screeline.core.kmeans import refine
 from tests.core import naive
 
 

@@ -10,10 +10,10 @@ import polars as pl
 
 from screeline import inputs
 from screeline.core.arrays import Floats, Indices, Labels
-from screeline.core.distance import nearest_rows, undefined_rows
+from screeline.core.kmeans import nearest
 from screeline.core.labels import cluster_means
-from screeline.core.parallel import one_blas_thread
-from screeline.core.partition import nearest
+from screeline.core.metrics.distance import nearest_rows, undefined_rows
+from screeline.core.runtime.threads import one_blas_thread
 from screeline.errors import InputError, QueryError
 from screeline.schemas.notice import Notice
 from screeline.schemas.spec.input import InputSpec

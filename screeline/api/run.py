@@ -82,13 +82,13 @@ class Run:
 
     def chart(self, name: str, **options: Any) -> Any:
         """One of the report's figures, such as "biplot", as an Altair chart."""
-        from screeline.report.figures import chart
+        from screeline.report.figures.charts import chart
 
         return chart(self.tables, name, **options)
 
     def save_figures(self, folder: str | Path, format: Literal["svg", "png"] = "svg") -> list[Path]:
         """Save each of the report's figures as a file."""
-        from screeline.report.figures import save_figures
+        from screeline.report.figures.charts import save_figures
 
         return save_figures(self.tables, Path(folder), format)
 

@@ -43,7 +43,7 @@ def schedule(
         raise SpecError("A scheduled run needs a file to read each time. Name one under input.path.")
 
     from screeline.flows.execution import Job
-    from screeline.flows.serving import next_times, serve, timetable
+    from screeline.flows.prefect.serving import next_times, serve, timetable
     from screeline.flows.sweep import members
     from screeline.flows.watcher import Watcher
     from screeline.store import Store

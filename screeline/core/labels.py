@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from screeline.core import parallel
 from screeline.core.arrays import Floats, Indices, Labels
-from screeline.core.jit import kernel
+from screeline.core.runtime.jit import kernel
+from screeline.core.runtime.threads import map_threads
 
 
 def by_size(labels: Labels, k: int) -> Labels:
@@ -26,7 +26,7 @@ def cluster_means(x: Floats, labels: Labels, k: int) -> tuple[Floats, Indices]:
 def means_of_each(x: Floats, labelings: list[Labels], ks: list[int]) -> list[Floats]:
     """`cluster_means` for several labelings, on all threads if that pays."""
     jobs = list(zip(labelings, ks, strict=True))
-    return parallel.share(lambda job: cluster_means(x, *job)[0], jobs, 4 * x.size * len(jobs))
+    return map_threads(lambda job: cluster_means(x, *job)[0], jobs, 4 * x.size * len(jobs))
 
 
 @kernel

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from screeline.core.arrays import Floats, as_floats, check_choice
-from screeline.core.jit import kernel
+from screeline.core.runtime.jit import kernel
 
 SCALINGS = ("standard", "robust", "none")
 _NORMAL_IQR = 1.3489795003921634

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 
-from screeline.core import parallel
+from screeline.core.runtime.threads import using
 from screeline.errors import ScreelineError
 from screeline.flows.execution import Finished, Job, execute
 from screeline.flows.sweep import members
@@ -32,9 +32,9 @@ def run_all(
     if dask is None:
         outcomes = list(map(attempt, jobs))
     else:
-        from screeline.flows.cluster import connected
+        from screeline.flows.dask.cluster import connected
 
-        with connected(dask, watcher) as mapper, parallel.using(cluster=mapper):
+        with connected(dask, watcher) as mapper, using(cluster=mapper):
             outcomes = _overlapped(attempt, jobs) if len(jobs) > 1 else [attempt(jobs[0])]
     faults = {job.spec.name: end for job, end in zip(jobs, outcomes, strict=True) if isinstance(end, Exception)}
     if faults:

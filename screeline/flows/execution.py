@@ -10,8 +10,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from screeline.core import parallel
-from screeline.core.jit import when_compiling
+from screeline.core.runtime.jit import when_compiling
+from screeline.core.runtime.threads import one_blas_thread, using
 from screeline.errors import ScreelineError
 from screeline.flows.analysis import Analysis, analyse
 from screeline.flows.record import Record
@@ -58,8 +58,8 @@ def execute(job: Job, watcher: Watcher, *, tracked: bool = False) -> Finished:
     waiting = f'Waiting for another run of "{name}" to finish.'
     with (
         store.name_lock(name, lambda: watcher.say(waiting)) if store else nullcontext(),
-        parallel.using(threads=job.spec.threads, progress=watcher.progress),
-        parallel.one_blas_thread(),
+        using(threads=job.spec.threads, progress=watcher.progress),
+        one_blas_thread(),
         when_compiling(lambda: watcher.say(_COMPILING)),
     ):
         started = datetime.now(UTC)

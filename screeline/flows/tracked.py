@@ -17,10 +17,10 @@ from prefect.runtime import flow_run
 from prefect.states import Completed
 
 from screeline.errors import ScreelineError
-from screeline.flows import artifact
 from screeline.flows.batch import run_all
 from screeline.flows.execution import Finished, Job, execute
-from screeline.flows.server import prefect_server, send_pending
+from screeline.flows.prefect import artifact
+from screeline.flows.prefect.server import prefect_server, send_pending
 from screeline.flows.watcher import Watcher
 from screeline.schemas.spec import Spec
 from screeline.schemas.spec.sources import spec_for

@@ -15,7 +15,7 @@ from typing import Any
 
 import polars as pl
 
-from screeline.core.memory import check_memory
+from screeline.core.runtime.memory import check_memory
 from screeline.errors import InputError, SpecError
 from screeline.inputs.cells import Cells
 from screeline.inputs.database import read_database

@@ -1,6 +1,6 @@
 """How large an input may be. Each check comes before the allocation that it guards."""
 
-from screeline.core.memory import check_memory
+from screeline.core.runtime.memory import check_memory
 from screeline.errors import InputError
 
 MOST_CELLS = 500_000_000

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Literal
 
 import polars as pl
 
-from screeline.core.memory import check_memory
+from screeline.core.runtime.memory import check_memory
 from screeline.errors import InputError
 from screeline.inputs.cells import Cells, stacked
 from screeline.inputs.limits import check_expansion, check_shape

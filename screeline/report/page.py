@@ -14,11 +14,11 @@ import yaml
 
 from screeline.report import words
 from screeline.report.facts import CHANGES, MOST_CLUSTERS, Facts, Row
-from screeline.report.figure import Figure, Kind
-from screeline.report.figures import SECTIONS
+from screeline.report.figures.charts import SECTIONS
+from screeline.report.figures.figure import Figure, Kind
+from screeline.report.figures.style import CONFIG, Json, cluster_colour, text_on
 from screeline.report.findings import findings_of
 from screeline.report.libraries import javascript
-from screeline.report.style import CONFIG, Json, cluster_colour, text_on
 from screeline.store import RunTables
 
 _TEMPLATES = Path(__file__).parent / "templates"

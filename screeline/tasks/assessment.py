@@ -7,16 +7,16 @@ import numpy as np
 import polars as pl
 
 from screeline.core.arrays import Floats, Indices, Labels
-from screeline.core.assessment.agreement import cross
-from screeline.core.assessment.choice import Evidence, counted, preference
-from screeline.core.assessment.decomposition import Source
-from screeline.core.assessment.discrete import restated
-from screeline.core.assessment.evidence import null_comparison, valleys
-from screeline.core.assessment.indices import cluster_means, cluster_spreads, indices, offsets_of
-from screeline.core.assessment.refits import Recipe, Stability, stability, subset_size
-from screeline.core.assessment.separation import Valley
-from screeline.core.parallel import blocks, share
-from screeline.core.silhouette import silhouettes
+from screeline.core.metrics.agreement import cross
+from screeline.core.metrics.indices import cluster_means, cluster_spreads, indices, offsets_of
+from screeline.core.metrics.silhouette import silhouettes
+from screeline.core.pca.decomposition import Source
+from screeline.core.recommendation.choice import Evidence, counted, preference
+from screeline.core.recommendation.discrete import restated
+from screeline.core.recommendation.refits import Recipe, Stability, stability, subset_size
+from screeline.core.recommendation.separation import Valley
+from screeline.core.recommendation.views import null_comparison, valleys
+from screeline.core.runtime.threads import blocks, map_threads
 from screeline.schemas.notice import Notice
 from screeline.schemas.spec import Spec
 from screeline.schemas.tables.assessment import Clusterings, Clusters, MethodAgreement, RowStability
@@ -54,7 +54,7 @@ def assess(
     widths, figures = _measure(filled, components, clusterings, measured, measured_labels)
     restates = _restated(filled, judged, labelings)
     tests = _test(filled, components, clusterings, judged, labelings, restates, spec) if resample else None
-    sizes = share(lambda clustering: np.bincount(clustering.labels, minlength=clustering.k), clusterings)
+    sizes = map_threads(lambda clustering: np.bincount(clustering.labels, minlength=clustering.k), clusterings)
     findings = []
     for index, clustering in enumerate(clusterings):
         evidence = Evidence(np.bincount(labelings[index], minlength=clustering.k), widths[index].mean())
@@ -187,7 +187,7 @@ def _agreement_table(clusterings: list[Clustering]) -> pl.DataFrame:
         return cross(first, second).ari()
 
     jobs = blocks(len(once), max(1, 200_000 // len(clusterings[0].labels)))
-    ari = dict(zip(once, np.concatenate(share(agree, jobs)), strict=True))
+    ari = dict(zip(once, np.concatenate(map_threads(agree, jobs)), strict=True))
     return MethodAgreement.build(
         method=[clusterings[a].method for a, _ in pairs],
         k=[clusterings[a].k for a, _ in pairs],

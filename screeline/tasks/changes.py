@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from screeline.core.matching import best_match
+from screeline.core.metrics.matching import best_match
 from screeline.schemas.tables.history import STATUSES, Changes
 from screeline.tasks.pairing import by_id, by_likeness, moves, same_features
 from screeline.tasks.stored import StoredRun

@@ -7,11 +7,11 @@ import numpy as np
 import polars as pl
 
 from screeline.core.arrays import Floats
-from screeline.core.completion.candidates import Request, Setting
+from screeline.core.completion.ensemble.candidates import Request, Setting
+from screeline.core.completion.ensemble.learn import HeldOutResult, Learned, learn
+from screeline.core.completion.ensemble.redraw import predictive_draws
 from screeline.core.completion.fill import checked
-from screeline.core.completion.learn import Learned, Verdict, learn
-from screeline.core.completion.lowrank import LOW_RANK_METHODS
-from screeline.core.completion.redraw import predictive_draws
+from screeline.core.completion.lowrank.fitting import LOW_RANK_METHODS
 from screeline.errors import SpecError
 from screeline.schemas.notice import Notice
 from screeline.schemas.spec import Spec
@@ -87,28 +87,28 @@ def _unused_settings(impute: ImputeSpec) -> Iterator[Notice]:
 
 
 def _held_out_tables(learned: Learned, encoding: Encoding, impute: ImputeSpec) -> dict[type[Table], pl.DataFrame]:
-    verdicts, columns = dict(learned.verdicts), learned.columns
+    results, columns = dict(learned.results), learned.columns
     if impute.method in ("auto", "mixture"):
-        verdicts["blend"] = Verdict(Setting(), np.nan, learned.blended)
-    predictions = np.array([verdict.predictions for verdict in verdicts.values()])
+        results["blend"] = HeldOutResult(Setting(), np.nan, learned.blended)
+    predictions = np.array([result.predictions for result in results.values()])
     squares = ((predictions - learned.truth) / learned.model.scale[columns]) ** 2
     candidates = FillCandidates.build(
-        candidate=list(verdicts),
-        rank=[verdict.setting.rank for verdict in verdicts.values()],
-        penalty=[verdict.setting.penalty for verdict in verdicts.values()],
+        candidate=list(results),
+        rank=[result.setting.rank for result in results.values()],
+        penalty=[result.setting.penalty for result in results.values()],
         n_cells=len(columns),
         mse=squares.mean(axis=1) if len(columns) else None,
-        weight=[verdict.weight for verdict in verdicts.values()],
-        chosen=[verdict.weight != 0 for verdict in verdicts.values()],
+        weight=[result.weight for result in results.values()],
+        chosen=[result.weight != 0 for result in results.values()],
     )
     tested, slots, counts = np.unique(columns, return_inverse=True, return_counts=True)
     units = np.where(encoding.logged, 1, encoding.scale * learned.model.scale)[tested]  # so that squares stay finite
     errors = in_user_units(predictions, encoding, columns) - in_user_units(learned.truth, encoding, columns)
     totals = np.array([np.bincount(slots, row**2) for row in errors / units[slots]])
     by_feature = FillErrors.build(
-        candidate=pl.Series(list(verdicts)).gather(np.arange(len(verdicts)).repeat(len(tested))),
-        feature=encoding.features.gather(np.tile(tested, len(verdicts))),
-        n_cells=np.tile(counts, len(verdicts)),
+        candidate=pl.Series(list(results)).gather(np.arange(len(results)).repeat(len(tested))),
+        feature=encoding.features.gather(np.tile(tested, len(results))),
+        n_cells=np.tile(counts, len(results)),
         rmse=(np.sqrt(totals / counts) * units).ravel(),
     )
     return {FillCandidates: candidates, FillErrors: by_feature}

@@ -9,7 +9,7 @@ import polars as pl
 
 from screeline.core.arrays import Floats, Indices
 from screeline.core.completion.bounds import natural_bounds
-from screeline.core.parallel import blocks
+from screeline.core.runtime.threads import blocks
 from screeline.errors import SpecError
 from screeline.schemas.spec.completion import Interval
 from screeline.schemas.tables.base import Content

@@ -8,10 +8,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from screeline.core.arrays import Floats
-from screeline.core.completion.factors import Factors
-from screeline.core.completion.mixtures import Mixtures
-from screeline.core.completion.model import Member, Model, Predictor
-from screeline.core.completion.warp import Warp
+from screeline.core.completion.ensemble.factors import Factors
+from screeline.core.completion.ensemble.log_transform import LogTransform
+from screeline.core.completion.ensemble.mixtures import Mixtures
+from screeline.core.completion.ensemble.model import Member, Model, Predictor
 from screeline.errors import QueryError
 from screeline.schemas.tables.base import Table
 from screeline.schemas.tables.completion import FillFeatures, FillParameters
@@ -37,7 +37,11 @@ class Bounds:
 
 def model_tables(model: Model, bounds: Bounds, features: pl.Series) -> dict[type[Table], pl.DataFrame]:
     """Everything that `stored_model` needs."""
-    warp = {f"log_{field.name}": getattr(model.warp, field.name) for field in fields(Warp)} if model.warp else {}
+    log_transform = (
+        {f"log_{field.name}": getattr(model.log_transform, field.name) for field in fields(LogTransform)}
+        if model.log_transform
+        else {}
+    )
     columns = FillFeatures.build(
         position=np.arange(1, len(features) + 1),
         feature=features,
@@ -46,7 +50,7 @@ def model_tables(model: Model, bounds: Bounds, features: pl.Series) -> dict[type
         center=model.center,
         scale=model.scale,
         calibration=model.calibration,
-        **warp,
+        **log_transform,
     )
     candidates, parameters, keys, values = zip(*_entries(model), strict=True)
     owners = np.repeat(np.arange(len(values)), [len(part) for part in values])
@@ -72,11 +76,13 @@ def stored_model(table: Callable[[str], pl.DataFrame]) -> tuple[Model, Bounds]:
         candidates.setdefault(name, {})[parameter] = array
     ordered = sorted(candidates.items(), key=lambda item: float(item[1]["order"]))
     members = tuple(Member(name, _predictor(arrays), bool(arrays["warped"])) for name, arrays in ordered)
-    warped = any(member.warped for member in members)
+    logged = any(member.logged for member in members)
     model = Model(
         center=columns["center"].to_numpy(),
         scale=columns["scale"].to_numpy(),
-        warp=Warp(*(columns[f"log_{field.name}"].to_numpy() for field in fields(Warp))) if warped else None,
+        log_transform=LogTransform(*(columns[f"log_{field.name}"].to_numpy() for field in fields(LogTransform)))
+        if logged
+        else None,
         members=members,
         weights=np.array([arrays["blend_weight"] for _, arrays in ordered]),
         error_weights=np.array([arrays["error_weight"] for _, arrays in ordered]),
@@ -93,7 +99,7 @@ def _entries(model: Model) -> Iterator[tuple[str, str, NDArray[np.int32], Floats
         fit = member.predictor
         arrays = {
             "order": order + 1,
-            "warped": member.warped,
+            "warped": member.logged,
             "blend_weight": model.weights[order],
             "error_weight": model.error_weights[order],
         }

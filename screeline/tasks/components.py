@@ -8,12 +8,12 @@ import numpy as np
 import polars as pl
 
 from screeline.core.arrays import Floats, Mask
-from screeline.core.assessment import outliers
-from screeline.core.assessment.bootstrap import Intervals, bootstrap
-from screeline.core.assessment.decomposition import Decomposition, Source, decompose, signs_like
-from screeline.core.assessment.retention import Retention, parallel_analysis
-from screeline.core.gram import project
-from screeline.core.parallel import blocks, one_blas_thread
+from screeline.core.pca import outliers
+from screeline.core.pca.bootstrap import Intervals, bootstrap
+from screeline.core.pca.decomposition import Decomposition, Source, decompose, signs_like
+from screeline.core.pca.gram import project
+from screeline.core.pca.retention import Retention, parallel_analysis
+from screeline.core.runtime.threads import blocks, one_blas_thread
 from screeline.errors import InputError, SpecError
 from screeline.schemas.notice import Notice
 from screeline.schemas.spec import Spec

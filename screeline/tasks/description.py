@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 from screeline.core.arrays import Floats, Indices
-from screeline.core.assessment.agreement import Crossing, cross
-from screeline.core.assessment.indices import Means, cluster_means, cluster_spreads, medoids, offsets_of
-from screeline.core.parallel import blocks, share
+from screeline.core.metrics.agreement import Crossing, cross
+from screeline.core.metrics.indices import Means, cluster_means, cluster_spreads, medoids, offsets_of
+from screeline.core.runtime.threads import blocks, map_threads
 from screeline.core.scaling import moments
 from screeline.schemas.notice import Notice
 from screeline.schemas.spec import Spec
@@ -172,5 +172,5 @@ def _crossings(clusterings: list[Clustering], label: pl.Series, distinct: pl.Ser
     known = label.is_not_null().to_numpy() if label.has_nulls() else slice(None)
     codes = label.drop_nulls().cast(pl.Enum(distinct)).to_physical().to_numpy().astype(np.int32)
     parts = blocks(len(clusterings), max(1, 200_000 // len(codes)))
-    found = share(lambda part: cross(np.array([c.labels[known] for c in clusterings[part]]), codes), parts)
+    found = map_threads(lambda part: cross(np.array([c.labels[known] for c in clusterings[part]]), codes), parts)
     return list(zip(parts, found, strict=True))

@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from screeline.core.completion import grid
+from screeline.core.completion.grid import trials as grid
 from screeline.errors import SpecError
 from screeline.schemas.notice import Notice
 from screeline.schemas.spec import Spec

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from screeline.core.arrays import Indices
-from screeline.core.matching import best_match
+from screeline.core.metrics.matching import best_match
 from screeline.errors import ScreelineError
 from screeline.inputs.dataset import Dataset
 from screeline.inputs.names import names_id

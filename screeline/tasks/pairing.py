@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from screeline.core.arrays import Indices, Labels
-from screeline.core.partition import nearest
-from screeline.core.seeds import generator, sample
+from screeline.core.kmeans import nearest
+from screeline.core.runtime.seeds import generator, sample
 from screeline.tasks.encoding import Rows, encode
 from screeline.tasks.matrix import Encoding
 from screeline.tasks.stored import StoredRun, positions

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from screeline.core.arrays import Indices
-from screeline.core.assessment.decomposition import Source
-from screeline.core.assessment.discrete import steps
-from screeline.core.assessment.evidence import View, dissimilarity_view, table_views
-from screeline.core.assessment.remote import remote_rows
-from screeline.core.seeds import generator, sample
+from screeline.core.pca.decomposition import Source
+from screeline.core.recommendation.discrete import steps
+from screeline.core.recommendation.isolated import isolated_rows
+from screeline.core.recommendation.views import View, dissimilarity_view, table_views
+from screeline.core.runtime.seeds import generator, sample
 from screeline.schemas.spec import Spec
 from screeline.tasks.components import Components
 from screeline.tasks.matrix import Filled
@@ -47,7 +47,7 @@ def draw_panel(filled: Filled, spec: Spec) -> Panel:
     most = _SCALED_ROWS if given and not spec.stability.asked("rows") else spec.stability.rows
     places = sample(rng, len(measured), most)
     rows = measured[places]
-    aside = remote_rows(filled.values[np.ix_(rows, rows)] if given else filled.values[rows], given=given)
+    aside = isolated_rows(filled.values[np.ix_(rows, rows)] if given else filled.values[rows], given=given)
     if filled.redraw:  # one cell seldom tells clusters apart, so such rows' fills pile up between them
         gaps = np.isnan(filled.matrix.values[rows]).sum(axis=1)
         vague = (gaps > 0) & (gaps == filled.values.shape[1] - 1)

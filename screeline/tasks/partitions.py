@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from screeline.core.partition import Partition, distinct_rows, kmeans, nearest, refine
-from screeline.core.seeds import generator, sample
+from screeline.core.kmeans import Partition, distinct_rows, kmeans, nearest, refine
+from screeline.core.runtime.seeds import generator, sample
 from screeline.schemas.notice import Notice
 from screeline.schemas.spec import Spec
 from screeline.schemas.tables.clusters import KmeansStarts

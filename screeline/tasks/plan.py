@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from screeline.core.partition import distinct_rows
+from screeline.core.kmeans import distinct_rows
 from screeline.core.tree import CENTROID_LINKAGES
 from screeline.errors import SpecError
 from screeline.schemas.notice import Notice

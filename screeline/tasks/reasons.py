@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from screeline.core.arrays import Indices
-from screeline.core.assessment.choice import Evidence, Verdict, counted
-from screeline.core.assessment.evidence import MOST_CLUSTERS
-from screeline.core.assessment.separation import Valley
+from screeline.core.recommendation.choice import Evidence, Verdict, counted
+from screeline.core.recommendation.separation import Valley
+from screeline.core.recommendation.views import MOST_CLUSTERS
 from screeline.tasks.matrix import Clustering
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from screeline.core.arrays import Floats, Mask, check_magnitude
-from screeline.core.memory import check_memory
+from screeline.core.runtime.memory import check_memory
 from screeline.core.scaling import center_and_scale, extremes, moments
 from screeline.errors import InputError, SpecError
 from screeline.inputs.dataset import Dataset

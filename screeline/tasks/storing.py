@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from screeline import inputs
-from screeline.core import parallel
+from screeline.core.runtime.threads import map_threads
 from screeline.inputs import Dataset, Source
 from screeline.schemas.spec import Spec
 from screeline.schemas.tables import TABLES
@@ -22,7 +22,7 @@ def store(folder: Path, tables: Mapping[str, Content], source: Source, dataset: 
     def write(name: str) -> None:
         write_table(folder, folder.name, name, tables[name] if name in tables else TABLES[name].empty())
 
-    parallel.share(write, sorted(TABLES, key=lambda name: not TABLES[name].is_per_row()))  # the long ones first
+    map_threads(write, sorted(TABLES, key=lambda name: not TABLES[name].is_per_row()))  # the long ones first
     (folder / SPEC_FILE).write_text(spec.to_yaml(), encoding="utf-8")
     inputs.keep(source, folder / INPUT_FILE)
     with (folder / COMPLETED_FILE).open("wb") as file:

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from screeline.core import parallel
 from screeline.core.arrays import Floats, Indices, Labels
-from screeline.core.distance import directions, undefined_rows
 from screeline.core.labels import by_size
-from screeline.core.seeds import generator, sample
+from screeline.core.metrics.distance import directions, undefined_rows
+from screeline.core.runtime.seeds import generator, sample
+from screeline.core.runtime.threads import map_threads
 from screeline.core.tree import clusters_at, cuts, leaf_places, linkage, node_sums
 from screeline.core.tree.summary import summarise
 from screeline.errors import InputError
@@ -73,7 +73,7 @@ def _grow(x: Floats, linkages: Sequence[str], metric: str, weights: Floats | Non
     def grow(method: str) -> Floats:
         return linkage(x, method, metric, weights)
 
-    trees = parallel.share(grow, linkages) if len(x) <= _MOST_LEAVES_SIDE_BY_SIDE else map(grow, linkages)
+    trees = map_threads(grow, linkages) if len(x) <= _MOST_LEAVES_SIDE_BY_SIDE else map(grow, linkages)
     return dict(zip(linkages, trees, strict=True))
 
 

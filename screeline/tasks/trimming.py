@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from screeline.core.assessment.choice import CLEAR_VALLEY, FAINT_VALLEY, counted
-from screeline.core.assessment.evidence import MOST_CLUSTERS, valleys
+from screeline.core.kmeans import distinct_rows, kmeans, nearest
 from screeline.core.labels import by_size
-from screeline.core.partition import distinct_rows, kmeans, nearest
+from screeline.core.recommendation.choice import CLEAR_VALLEY, FAINT_VALLEY, counted
+from screeline.core.recommendation.views import MOST_CLUSTERS, valleys
 from screeline.schemas.notice import Notice
 from screeline.schemas.spec import Spec
 from screeline.tasks.components import Components, fitted_space

@@ -11,7 +11,7 @@ from prefect.settings import PREFECT_API_URL, temporary_settings
 
 import screeline
 from screeline.errors import SpecError
-from screeline.flows.parcel import Work, packed
+from screeline.flows.dask.worker import Work, packed
 from tests.checks import assert_same_results
 from tests.flows.servers import closed_port, environment, eventually, free_port, running
 

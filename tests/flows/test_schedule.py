@@ -11,7 +11,7 @@ import pytest
 
 import screeline
 from screeline.cli import main
-from screeline.flows.serving import next_times, timetable
+from screeline.flows.prefect.serving import next_times, timetable
 from tests.flows.servers import Api, alive, environment, eventually, running
 
 

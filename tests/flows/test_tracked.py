@@ -14,7 +14,7 @@ from prefect.settings import PREFECT_API_URL, temporary_settings
 
 import screeline
 from screeline.errors import SpecError
-from screeline.flows.artifact import escaped
+from screeline.flows.prefect.artifact import escaped
 from tests.checks import assert_same_results
 from tests.flows.servers import closed_port, environment, eventually
 

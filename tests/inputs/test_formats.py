@@ -178,7 +178,7 @@ def test_inputs_past_the_limits_are_refused(saved, tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "ANY_EXPANSION", 1000)
     with pytest.raises(InputError, match="expands"):
         load(saved(gzip.compress(b"0,0\n" * 500_000)))
-    monkeypatch.setattr("screeline.core.memory.free_memory", lambda: 1000)
+    monkeypatch.setattr("screeline.core.runtime.memory.free_memory", lambda: 1000)
     with pytest.raises(InputError, match="memory"):
         load(np.eye(100))
 

@@ -9,9 +9,9 @@ import pytest
 from scipy.spatial.distance import pdist, squareform
 
 import screeline
-from screeline.report.figures import KINDS
+from screeline.report.figures.charts import KINDS
+from screeline.report.figures.style import cluster_colour
 from screeline.report.page import render
-from screeline.report.style import cluster_colour
 from tests.report.samples import AWKWARD_NAMES, QUICK, blobs
 
 OFFLINE = [

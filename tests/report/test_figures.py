@@ -9,8 +9,8 @@ from scipy.cluster import hierarchy
 import screeline
 from screeline.errors import QueryError
 from screeline.report.facts import Facts
-from screeline.report.figures import KINDS, chart, save_figures
-from screeline.report.style import cluster_colour
+from screeline.report.figures.charts import KINDS, chart, save_figures
+from screeline.report.figures.style import cluster_colour
 from tests.report.samples import AWKWARD_NAMES
 
 

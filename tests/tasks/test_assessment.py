@@ -6,8 +6,8 @@ from sklearn import metrics
 from sklearn.datasets import load_wine
 
 import screeline
-from screeline.core.parallel import using
-from tests.core.assessment.planted import SHAPES, with_clusters, with_gaps, without_clusters
+from screeline.core.runtime.threads import using
+from tests.core.recommendation.planted import SHAPES, with_clusters, with_gaps, without_clusters
 from tests.tasks.assessed import assessed, clusterings_of, filled_of
 
 STAGES = ["pca", "kmeans", "hierarchy", "stability"]

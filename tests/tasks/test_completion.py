@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from screeline import core
-from screeline.core.parallel import using
+from screeline.core.runtime.threads import using
 from screeline.errors import SpecError
 from screeline.schemas.spec import Spec
 from screeline.schemas.tables.base import parts_of

@@ -7,7 +7,7 @@ from screeline.errors import SpecError
 from screeline.schemas.spec import Spec
 from screeline.schemas.tables.components import PcaVariance
 from screeline.tasks.components import fit_pca, project_new_rows
-from tests.core.assessment.planted import with_gaps, with_rank
+from tests.core.recommendation.planted import with_gaps, with_rank
 from tests.tasks.assessed import filled_of, tables_of
 
 

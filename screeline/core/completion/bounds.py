@@ -3,7 +3,7 @@
 import numpy as np
 
 from screeline.core.arrays import Floats
-from screeline.core.completion.factors import row_blocks
+from screeline.core.completion.ensemble.factors import row_blocks
 from screeline.core.scaling import extremes
 
 _PILE_SHARE, _PILE_CELLS = 0.05, 5

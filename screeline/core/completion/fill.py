@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 
 from screeline.core.arrays import Floats, Indices, Mask, as_count, as_matrix, check_choice
 from screeline.core.completion.bounds import natural_bounds
-from screeline.core.completion.candidates import ENSEMBLE, Request
-from screeline.core.completion.learn import learn
-from screeline.core.completion.lowrank import LOW_RANK_METHODS, LowRankFit, fit_low_rank
+from screeline.core.completion.ensemble.candidates import ENSEMBLE, Request
+from screeline.core.completion.ensemble.learn import learn
+from screeline.core.completion.lowrank.fitting import LOW_RANK_METHODS, LowRankFit, fit_low_rank
 from screeline.core.scaling import moments
 from screeline.errors import InputError, SpecError
 
@@ -109,7 +109,7 @@ def _complete(x: Floats, request: Request, seed: int, groups: Indices | None) ->
     filled, columns = x.copy(), np.nonzero(gaps)[1]
     lower, upper = natural_bounds(x)
     filled[gaps] = values.clip(lower[columns], upper[columns])
-    weights = {name: verdict.weight for name, verdict in learned.verdicts.items() if verdict.weight}
+    weights = {name: result.weight for name, result in learned.results.items() if result.weight}
     rank_used = request.rank if method == "auto" else None
     return Completion(filled, method, weights, errors.view, gaps, ENSEMBLE.iterations, rank=rank_used)
 

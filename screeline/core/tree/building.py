@@ -4,10 +4,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from screeline.core.arrays import Floats, Indices, check_choice
-from screeline.core.distance import EUCLIDEAN, GIVEN, SQUARED, Space, prepare
-from screeline.core.gram import shrink_columns
-from screeline.core.jit import inlined, kernel
-from screeline.core.memory import check_memory
+from screeline.core.metrics.distance import EUCLIDEAN, GIVEN, SQUARED, Space, prepare
+from screeline.core.pca.gram import shrink_columns
+from screeline.core.runtime.jit import inlined, kernel
+from screeline.core.runtime.memory import check_memory
 from screeline.core.tree.centroids import centroid_tree
 from screeline.core.tree.chain import RULES, chain_tree
 from screeline.core.tree.spanning import spanning_tree

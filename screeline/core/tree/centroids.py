@@ -8,12 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from screeline.core import parallel
 from screeline.core.arrays import Floats, Indices, Singles
-from screeline.core.distance import SQUARED, distances, exact_square, remove_packed, sketch, write_packed
-from screeline.core.jit import kernel, routine
-from screeline.core.parallel import StopFlag
-from screeline.core.simd import WIDTH, below, first_lane, load, splat, store
+from screeline.core.metrics.distance import SQUARED, distances, exact_square, remove_packed, sketch, write_packed
+from screeline.core.runtime.jit import kernel, routine
+from screeline.core.runtime.simd import WIDTH, below, first_lane, load, splat, store
+from screeline.core.runtime.threads import StopFlag, blocks, map_threads, run_interruptibly
 from screeline.core.tree.spanning import find_least
 
 # A squared distance in float32 is too high by less than this factor, plus this share of the centroid's squared length.
@@ -50,9 +49,9 @@ def centroid_tree(points: Floats, weights: Floats, *, ward: bool) -> Floats:
     def start(part: slice) -> None:
         _look_back(clusters, part.start, part.stop, np.empty(p, np.float32), np.empty(WIDTH, np.float32))
 
-    parallel.share(start, parallel.blocks(n, 256)[::-1], n * n * p // 4)
+    map_threads(start, blocks(n, 256)[::-1], n * n * p // 4)
     point, lanes = np.empty(p, np.float32), np.empty(WIDTH, np.float32)
-    parallel.alone(lambda stop: _fuse_all(clusters, ward, point, lanes, fusions, stop), 32 * n * n * p)
+    run_interruptibly(lambda stop: _fuse_all(clusters, ward, point, lanes, fusions, stop), 32 * n * n * p)
     fusions[:, 2] *= table.unit**2
     return fusions
 

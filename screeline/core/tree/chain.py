@@ -11,12 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from screeline.core import parallel
 from screeline.core.arrays import Floats, Index, Indices
-from screeline.core.distance import GIVEN, ROWS_AT_ONCE, Space, distance_rows, pack
-from screeline.core.jit import inlined, kernel, routine
-from screeline.core.parallel import StopFlag
-from screeline.core.simd import WIDTH, aligned, prefetch
+from screeline.core.metrics.distance import GIVEN, ROWS_AT_ONCE, Space, distance_rows, pack
+from screeline.core.runtime.jit import inlined, kernel, routine
+from screeline.core.runtime.simd import WIDTH, aligned, prefetch
+from screeline.core.runtime.threads import StopFlag, blocks, map_threads, run_interruptibly
 from screeline.core.tree.spanning import find_least
 
 COMPLETE, AVERAGE, SINGLE, WARD = range(4)
@@ -58,7 +57,7 @@ def chain_tree(space: Space, rule: int, weights: Floats) -> Floats:
             distance_rows(packed, points, rows, slots, space.form, pool)
 
     flops = max(packed.size, 8 * n) * ready
-    parallel.share(compute, _in_jobs(slots[:ready]) if flops > _FLOPS_IN_ONE_JOB else [slots[:ready]], flops)
+    map_threads(compute, _in_jobs(slots[:ready]) if flops > _FLOPS_IN_ONE_JOB else [slots[:ready]], flops)
     slots[ready:] = -1
     names, sizes, heights, stretches = np.arange(n), weights.copy(), np.zeros(n), list[Floats]()
     while True:
@@ -68,7 +67,7 @@ def chain_tree(space: Space, rule: int, weights: Floats) -> Floats:
         matrix = _Matrix(pool, slots, free, np.array([0, ready, ready]), wanted, seen, kept, gone, shares, spreads)
         fusions = np.empty((count - 1 if count <= _CLUSTERS_IN_THE_CACHE else count // 2, 3))
         work = sizes, heights, np.full(pool.shape[1], np.inf), chain, depths, links, fusions
-        parallel.alone(partial(_follow_chain, points, packed, space.form, rule, matrix, *work), 256 * count * count)
+        run_interruptibly(partial(_follow_chain, points, packed, space.form, rule, matrix, *work), 256 * count * count)
         if stretches:
             fusions[:, :2] = names[fusions[:, :2].astype(np.int64)]
         stretches.append(fusions)
@@ -80,7 +79,7 @@ def chain_tree(space: Space, rule: int, weights: Floats) -> Floats:
 
 
 def _in_jobs(clusters: Indices) -> list[Indices]:
-    return [clusters[part] for part in parallel.blocks(len(clusters), min(ROWS_AT_ONCE, max(8, len(clusters) // 2)))]
+    return [clusters[part] for part in blocks(len(clusters), min(ROWS_AT_ONCE, max(8, len(clusters) // 2)))]
 
 
 def _close_gaps(rule: int, matrix: _Matrix, live: Indices, compute: Callable[[Indices], None]) -> None:
@@ -94,7 +93,7 @@ def _close_gaps(rule: int, matrix: _Matrix, live: Indices, compute: Callable[[In
             compute(clusters[lacks[clusters]])
         _shorten_rows(rule, matrix, clusters, live)
 
-    parallel.share(shorten, _in_jobs(live))
+    map_threads(shorten, _in_jobs(live))
 
 
 @inlined

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from screeline.core.arrays import Floats, Indices, Labels, as_count, as_matrix
-from screeline.core.jit import kernel
 from screeline.core.labels import by_size
+from screeline.core.runtime.jit import kernel
 from screeline.errors import InputError, SpecError
 
 

@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from screeline.core import parallel
 from screeline.core.arrays import Floats, Indices
-from screeline.core.distance import GIVEN, Space, distances, pack, remove_packed
-from screeline.core.jit import inlined, kernel
-from screeline.core.parallel import StopFlag
-from screeline.core.simd import WIDTH, below, first_lane, load, splat, store, where_below
+from screeline.core.metrics.distance import GIVEN, Space, distances, pack, remove_packed
+from screeline.core.runtime.jit import inlined, kernel
+from screeline.core.runtime.simd import WIDTH, below, first_lane, load, splat, store, where_below
+from screeline.core.runtime.threads import StopFlag, run_interruptibly
 
 
 def spanning_tree(space: Space) -> Floats:
@@ -15,7 +14,7 @@ def spanning_tree(space: Space) -> Floats:
     n = len(space.points)
     packed, edges = pack(space.points[:, :1] if space.form == GIVEN else space.points), np.empty((n - 1, 3))
     reach, links = np.full(len(packed) * WIDTH, np.inf), np.zeros(len(packed) * WIDTH)
-    parallel.alone(lambda stop: _prim(space.points, packed, space.form, np.arange(n), reach, links, edges, stop))
+    run_interruptibly(lambda stop: _prim(space.points, packed, space.form, np.arange(n), reach, links, edges, stop))
     return edges
 
 

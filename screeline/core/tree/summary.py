@@ -3,8 +3,8 @@
 import numpy as np
 
 from screeline.core.arrays import Floats, Labels
+from screeline.core.kmeans import nearest
 from screeline.core.labels import cluster_means
-from screeline.core.partition import nearest
 
 _ROUNDS = 8
 _FLOPS_FOR_LLOYD = 2e10

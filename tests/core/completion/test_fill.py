@@ -6,10 +6,10 @@ from sklearn.impute import IterativeImputer, KNNImputer
 from sklearn.preprocessing import scale
 
 from screeline import core
-from screeline.core.completion.candidates import Request
+from screeline.core.completion.ensemble.candidates import Request
+from screeline.core.completion.ensemble.learn import learn
 from screeline.core.completion.fill import METHODS
-from screeline.core.completion.learn import learn
-from screeline.core.parallel import one_blas_thread
+from screeline.core.runtime.threads import one_blas_thread
 from screeline.errors import InputError, SpecError
 from tests.core.completion.made_up import clustered, correlated, hidden
 
@@ -98,7 +98,7 @@ def test_centring_does_not_give_held_out_cells_away(method):
     x = hidden(np.random.default_rng(0).normal(size=(30, 600)), 0.2, seed=1)
     x -= np.nanmean(x, axis=0)  # now each cell is minus the sum of the others in its column
     learned = learn(x, Request(method), 0)
-    errors = {name: np.mean((v.predictions - learned.truth) ** 2) for name, v in learned.verdicts.items()}
+    errors = {name: np.mean((v.predictions - learned.truth) ** 2) for name, v in learned.results.items()}
     assert errors["soft"] > 0.99 * errors["mean"]
 
 

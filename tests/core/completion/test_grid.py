@@ -3,8 +3,8 @@ import pytest
 
 from screeline import core
 from screeline.core.completion.masks import PATTERNS, hide_in_pattern
-from screeline.core.parallel import using
-from screeline.core.seeds import generator
+from screeline.core.runtime.seeds import generator
+from screeline.core.runtime.threads import using
 from screeline.errors import InputError, SpecError
 from tests.core.completion.lowrank_twins import naive_hard, standardised, with_gaps
 

@@ -5,9 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from screeline import core
-from screeline.core.completion import lowrank, lowrank_gram
-from screeline.core.completion.lowrank import fit_low_rank
-from screeline.core.parallel import using
+from screeline.core.completion.lowrank import fitting as lowrank
+from screeline.core.completion.lowrank import gram as lowrank_gram
+from screeline.core.completion.lowrank.fitting import fit_low_rank
+from screeline.core.runtime.threads import using
 from tests.core.completion.lowrank_twins import naive_hard, naive_step, standardised, with_gaps
 
 

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from screeline.core.completion.factors import Factors, fit_factors, fit_kriging
-from screeline.core.completion.mixtures import Mixtures, fit_gaussians
-from screeline.core.completion.stacking import table_weights
-from screeline.core.completion.warp import fit_warp
+from screeline.core.completion.ensemble.factors import Factors, fit_factors, fit_kriging
+from screeline.core.completion.ensemble.log_transform import fit_log_transform
+from screeline.core.completion.ensemble.mixtures import Mixtures, fit_gaussians
+from screeline.core.completion.ensemble.stacking import table_weights
 from tests.core.completion.made_up import correlated, hidden
 
 
@@ -83,10 +83,12 @@ def test_kriging_across_rows_equals_its_model_of_a_row():
 def test_the_warp_straightens_either_tail_and_can_be_undone():
     tail = np.random.default_rng(0).lognormal(size=500)
     x = standardised(np.column_stack([tail, -tail]))
-    warp = fit_warp(x, 0.1)
-    assert np.abs(stats.skew(warp.forward(x))).max() < 0.5
+    log_transform = fit_log_transform(x, 0.1)
+    assert np.abs(stats.skew(log_transform.forward(x))).max() < 0.5
     beyond = np.vstack([x, [-3, 3]])
-    back, _ = warp.back(warp.forward(beyond).ravel(), np.zeros(beyond.size), np.tile([0, 1], len(beyond)))
+    back, _ = log_transform.back(
+        log_transform.forward(beyond).ravel(), np.zeros(beyond.size), np.tile([0, 1], len(beyond))
+    )
     assert back == pytest.approx(beyond.ravel())
 
 

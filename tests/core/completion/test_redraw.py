@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from screeline.core.completion.candidates import Request
-from screeline.core.completion.learn import learn
-from screeline.core.completion.redraw import predictive_draws
+from screeline.core.completion.ensemble.candidates import Request
+from screeline.core.completion.ensemble.learn import learn
+from screeline.core.completion.ensemble.redraw import predictive_draws
 from tests.core.completion.made_up import clustered, correlated, hidden
 
 

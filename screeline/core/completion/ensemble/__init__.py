@@ -1,0 +1,1 @@
+"""The blend of models that fills gaps by default, and states its error."""

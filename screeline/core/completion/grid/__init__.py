@@ -1,0 +1,1 @@
+"""The error grid: method × rank × missing fraction."""

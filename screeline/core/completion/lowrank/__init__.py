@@ -1,0 +1,1 @@
+"""The published low-rank methods: hard, soft and regularized."""

@@ -1,0 +1,1 @@
+"""Principal components: how they are found, how many are real, and how sure each is."""

@@ -1,0 +1,1 @@
+"""Which clusters are real, and which clustering to use."""

@@ -1,0 +1,1 @@
+"""What kernels run on: compiling, lanes, threads, seeds and memory."""

@@ -1,0 +1,1 @@
+"""Prefect's servers, schedules and artifacts. Only a tracked run imports them."""

@@ -1,0 +1,217 @@
+"""Figures of the gaps, and of how well they can be filled."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import polars as pl
+
+from screeline.report.facts import CANDIDATES, GRID, Facts
+from screeline.report.figures.figure import Choices, Figure, Kind, chosen, part_of
+from screeline.report.figures.style import (
+    ACCENT,
+    FAINT,
+    INK,
+    MUTED,
+    WARNING,
+    amount,
+    category,
+    layer,
+    tips,
+    whole_numbers,
+)
+from screeline.report.findings import grid_finding
+from screeline.report.words import counted, named, number, percent
+
+_MOST_FEATURES, _MOST_BINS = 24, 160
+_MOST_RANKS, _MOST_FRACTIONS = 10, 8
+
+
+def pattern(facts: Facts) -> Figure | None:
+    """Where the gaps are, by feature and by place in the input."""
+    if not facts.run["n_missing"]:
+        return None
+    rows = facts.rows("select max(source_row) as n from observations")[0]["n"]
+    step = -(-rows // _MOST_BINS)
+    totals_sql = "select feature, count(*) as gaps from imputed_cells group by all order by gaps desc, feature"
+    sql = (
+        f"select feature, (source_row - 1) // {step} * {step} + 1 as first_row, count(*) as gaps\n"
+        "from imputed_cells join observations using (id)\n"
+        f"where feature in (select feature from ({totals_sql} limit {_MOST_FEATURES}))\ngroup by all order by all"
+    )
+    totals, n = facts.frame(totals_sql), facts.run["n_rows"]
+    shown = totals.head(_MOST_FEATURES)
+    shown = shown.with_columns(text=pl.Series([f"{gaps:,} ({percent(gaps / n)})" for gaps in shown["gaps"]]))
+    end = (pl.col("first_row") + step).clip(upper_bound=rows + 1)
+    cells = facts.frame(sql).with_columns(
+        start=pl.col("first_row") - 0.5, end=end - 0.5, share=pl.col("gaps") / (end - pl.col("first_row"))
+    )
+    y = category("feature", axis={"labelColor": INK})
+    x = amount("start", "Row of the input", scale={"domain": [0.5, rows + 0.5], "nice": False, "zero": False})
+    x["axis"] = {"grid": False, "tickMinStep": 1, "format": ",d", "tickCount": 4}
+    band = {"height": {"band": 0.8}}
+    marks = layer(
+        "rect",
+        {"color": ACCENT, **band},
+        data=cells,
+        x=x,
+        x2={"field": "end"},
+        y=y,
+        opacity=amount("share", scale={"zero": True, "range": [0.15, 1]}, legend=None),
+        tooltip=tips(feature="Feature", first_row="From row|,d", gaps="Gaps|,d"),
+    )
+    layers = [
+        layer("rect", {"color": "#f1f4f9", **band}, y=y),
+        layer("text", {"x": "width", "dx": 8, "align": "left", "color": MUTED}, y=y, text={"field": "text"}),
+        marks,
+    ]
+    feature, most = totals.row(0)
+    reading = f"Gaps are in {counted(len(totals), 'feature')}; {named(feature)} has the most ({most:,})."
+    binned = f"Binned by {step:,} rows; in the darkest bin, {percent(max(cells['share']))} are gaps."
+    note = binned if step > 1 else "Each mark is one gap."
+    note += part_of(len(shown), len(totals), "features with gaps")
+    return Figure(
+        "Where the gaps are", reading, [sql], shown, layers, min(max(24, 240 // len(shown)), 70) * len(shown), note
+    )
+
+
+def fills(facts: Facts) -> Figure | None:
+    """The error of each way of filling, on cells that were held out."""
+    tried = facts.frame(CANDIDATES).drop_nulls("mse").select("candidate", "chosen", error=pl.col("mse").sqrt())
+    if not facts.run["n_missing"] or len(tried) < 2 or not (fill := facts.fill) or fill["mse"] is None:
+        return None
+    tried = tried.with_columns(
+        text=pl.Series([number(error) for error in tried["error"]]), used=pl.col("candidate") == fill["candidate"]
+    )
+    place = {"y": category("candidate", axis={"labelColor": INK}), "x": amount("error", "Root mean squared error (SD)")}
+    colour = {"condition": [{"test": "datum.used", "value": ACCENT}, {"test": "datum.chosen", "value": "#8fa5c7"}]}
+    layers = [
+        layer("bar", {"height": {"band": 0.7}, "cornerRadiusEnd": 2}, **place, color=colour | {"value": "#d5dae2"}),
+        layer("text", {"align": "left", "dx": 4}, **place, text={"field": "text"}),
+    ]
+    reading = (
+        f"The fills miss by {number(fill['mse'] ** 0.5)} standard deviations on {fill['n_cells']:,} held-out cells."
+    )
+    note = "The darkest bar made the fills; the other blue bars are part of it."
+    return Figure(
+        "How well they were filled",
+        reading,
+        [CANDIDATES],
+        tried,
+        layers,
+        max(22, min(240 // len(tried), 50)) * len(tried),
+        note,
+    )
+
+
+def _thinned(values: Iterable[Any], most: int, kept: Any) -> list[Any]:
+    """Evenly spaced values, and the one that must be kept."""
+    distinct = sorted(set(values) - {None})
+    return sorted({*distinct[:: -(-len(distinct) // most) or 1], kept} - {None})
+
+
+def _grid_note(cells: pl.DataFrame, shown: pl.DataFrame) -> str:
+    size = "{n_rows:,} rows and {n_features:,} features".format_map(cells.row(0, named=True))
+    return (f" Run on a sample of {size}." if cells["approximate"].any() else "") + part_of(
+        len(shown), len(cells), "cells"
+    )
+
+
+def _shown_cells(cells: pl.DataFrame, most_ranks: int) -> pl.DataFrame:
+    best = cells.sort("mse").row(0, named=True)
+    return cells.filter(
+        pl.col("rank").is_in(_thinned(cells["rank"], most_ranks, best["rank"])).fill_null(True),
+        pl.col("fraction").is_in(_thinned(cells["fraction"], _MOST_FRACTIONS, best["fraction"])),
+    ).with_columns(hidden=(100 * pl.col("fraction")).round(6).cast(pl.String).str.strip_suffix(".0") + "%")
+
+
+_CELL_TIPS = tips(
+    method="Method", hidden="Hidden", mse="MSE|.3~g", mse_se="Standard error|.2~g", converged_share="Converged|.0%"
+)
+
+
+def grid(facts: Facts) -> Figure | None:
+    """Every cell of the error grid, with its error written in it."""
+    if (cells := facts.frame(GRID)).is_empty():
+        return None
+    mse, is_mean = pl.col("mse"), pl.col("method") == "mean"
+    shown = _shown_cells(cells, _MOST_RANKS).sort(~is_mean, "method", "rank", "fraction")
+    texts = [
+        (f"{error:.2f}" if 0.1 <= error < 10 else f"{error:.2g}") + "*" * (share < 1)
+        for error, share in shown.select("mse", "converged_share").rows()
+    ]
+    name = pl.concat_str("method", "rank", separator=", M = ", ignore_nulls=True)
+    shown = shown.with_columns(
+        row=pl.when(is_mean).then(pl.lit("column means")).otherwise(name),
+        text=pl.Series(texts),
+        best=mse == mse.min(),
+        worse=(mse > mse.filter(is_mean).max().over("fraction")).fill_null(False),
+    )
+    worst = mse.filter(~pl.col("worse")).max()
+    shown = shown.with_columns(merit=((worst - mse) / (worst - mse.min())).fill_nan(0).clip(0, 1) ** 2)
+    place = {
+        "x": category("hidden", "Share of cells hidden", axis={"orient": "top"}),
+        "y": category("row", axis={"labelColor": INK}),
+    }
+    shade = amount("merit", scale={"domain": [0, 1], "range": ["#f1f4f9", "#7fa3d6"], "interpolate": "rgb"})
+    fill = {"condition": {"test": "datum.worse", "value": "#f8d9c8"}, **shade, "legend": None}
+    layers = [
+        layer("rect", {"stroke": "white", "strokeWidth": 1.5}, **place, color=fill, tooltip=_CELL_TIPS),
+        layer("rect", {"filled": False, "stroke": INK, "strokeWidth": 1.5}, data=shown.filter("best"), **place),
+        layer("text", **place, text={"field": "text"}, tooltip=_CELL_TIPS),
+    ]
+    note = "Mean squared error on hidden cells. Bluer is better, orange is worse than column means, "
+    note += "and * marks a cell in which some fits did not converge." + _grid_note(cells, shown)
+    rows = shown["row"].n_unique()
+    height, least = rows * min(max(21, 300 // rows), 42), 100 + 36 * shown["hidden"].n_unique()
+    return Figure("The error grid", grid_finding(facts) or "", [GRID], shown, layers, height, note, least)
+
+
+def _ranked_methods(facts: Facts) -> list[str]:
+    return facts.frame(GRID).drop_nulls("rank").sort("mse")["method"].unique(maintain_order=True).to_list()
+
+
+def _method_choices(facts: Facts) -> Choices:
+    return {"fill": [(method, method) for method in _ranked_methods(facts)]}
+
+
+def grid_lines(facts: Facts, fill: str | None = None) -> Figure | None:
+    """One method's error against the rank, with a line for each missing fraction."""
+    if not (methods := _ranked_methods(facts)):
+        return None
+    fill, everything = chosen("fill", fill, methods), facts.frame(GRID)
+    cells = everything.filter(pl.col("method") == fill)
+    shown, means = _shown_cells(cells, 50), everything.filter(pl.col("method") == "mean").select(pl.col("mse").mean())
+    errors = [*shown["mse"], *means["mse"].drop_nulls()]
+    scale = (
+        {"type": "log", "nice": False, "padding": 12}
+        if max(errors) > 12 * min(errors) > 0
+        else {"zero": False, "padding": 16, "nice": False}
+    )
+    y = amount("mse", "Mean squared error", scale=scale, axis={"format": "~g"})
+    colour = category("hidden", "Share of cells hidden", scale={"scheme": {"name": "viridis", "extent": [0.85, 0]}})
+    colour["legend"] = {"columns": 4, "symbolType": "stroke", "symbolStrokeWidth": 3, "columnPadding": 6}
+    place = {"x": whole_numbers("rank", "Rank (M)", shown["rank"].to_list()), "y": y}
+    crossed = {"shape": "M-1,-1L1,1M-1,1L1,-1", "size": 45, "stroke": WARNING, "strokeWidth": 1.5, "opacity": 1}
+    baseline = {"x": 2, "align": "left", "dy": -8, "color": MUTED, "text": "column means"}
+    layers = [
+        layer("rule", {"strokeDash": [5, 4], "color": FAINT, "strokeWidth": 1.5}, data=means.drop_nulls(), y=y),
+        layer("text", baseline, data=means.drop_nulls(), y=y),
+        layer("line", {"strokeWidth": 1.8}, **place, color=colour),
+        layer("circle", {"size": 30, "opacity": 1}, **place, color=colour, tooltip=_CELL_TIPS),
+        layer("point", crossed, data=shown.filter(pl.col("converged_share") < 1), **place, tooltip=_CELL_TIPS),
+    ]
+    best = cells.sort("mse", "rank").unique("fraction", keep="first")["rank"].sort()
+    ranks = f"{best[0]}" if best[0] == best[-1] else f"{best[0]} to {best[-1]}, by share hidden"
+    reading = f"With the method {fill}, the error is least at rank {ranks}."
+    converged = (shown["converged_share"] == 1).all()
+    note = "Every fit converged." if converged else "A cross marks a cell in which some fits did not converge."
+    note += _grid_note(cells, shown)
+    return Figure("Error against rank", reading, [GRID], shown, layers, 290, note)
+
+
+KINDS = (
+    Kind("gaps", pattern),
+    Kind("fills", fills),
+    Kind("grid", grid),
+    Kind("grid_lines", grid_lines, choices=_method_choices),
+)
