@@ -15,13 +15,13 @@ from screeline.core.labels import cluster_means
 from screeline.core.metrics.distance import nearest_rows, undefined_rows
 from screeline.core.runtime.threads import one_blas_thread
 from screeline.errors import InputError, QueryError
+from screeline.model.imputer import Imputer
+from screeline.model.rows import Rows
 from screeline.schemas.notice import Notice
 from screeline.schemas.spec.input import InputSpec
 from screeline.schemas.tables.clusters import Assignments
-from screeline.tasks.completion import fill_new_rows
+from screeline.schemas.tables.completion import ImputedCells
 from screeline.tasks.components import Projection, project_new_rows
-from screeline.tasks.encoding import encode, included_rows
-from screeline.tasks.matrix import Matrix
 from screeline.tasks.membership import gaps_by_row
 from screeline.tasks.stored import StoredRun, with_fills
 
@@ -40,24 +40,23 @@ class Applied:
             raise QueryError(
                 "This run was made from a dissimilarity matrix, so it has no features to place new rows by."
             )
-        encoding, self._run = run.encoding, run
+        transform, self._run = run.transform, run
         self._stored = cache(run.tables.table)
         self._dataset = inputs.read_new_rows(
             data,
             _layout(run.requested.input, data),
-            encoding.numeric_features,
-            encoding.text_features,
+            transform.numeric_features,
+            transform.text_features,
             run.facts["id_column"],
         )
-        rows = included_rows(self._dataset)
-        values, notices = encode(rows, encoding)
+        rows = Rows.of(self._dataset)
+        self._matrix = transform.encode(rows)
+        values, notices = self._matrix.values, self._matrix.notices
         if (far := np.abs(values) > 1e100).any():
             raise InputError(f"Row {rows.ids[int(far.any(axis=1).argmax())]} is too far from the fitted rows to place.")
-        lowest, highest = (run.columns[end].to_numpy() for end in ("lowest", "highest"))
-        self._matrix = Matrix(values, rows.ids, encoding, lowest, highest)
         self._notices = [*self._dataset.notices, *notices, *[Notice("assignment_rule", _RULE)] * bool(run.clusterings)]
         with one_blas_thread():
-            self._fills = fill_new_rows(self._stored, self._matrix)
+            self._fills = Imputer.from_tables(self._stored).fill(self._matrix)
 
     def table(self, name: str = "rows") -> pl.DataFrame:
         """`rows`, `assignments`, `pca_scores`, `imputed_cells`, `completed` or `notices`."""
@@ -87,7 +86,7 @@ class Applied:
         frame = front.join(pl.DataFrame({"id": self._matrix.ids, **placed}), "id", "left", maintain_order="left")
         completed, taken = self._completed_table().to_dict(), set(frame.columns)
         features = []
-        for name in self._run.encoding.sources.unique(maintain_order=True):
+        for name in self._run.transform.sources.unique(maintain_order=True):
             shown = name
             while shown in taken or (shown != name and shown in completed):
                 shown += "_value"
@@ -111,10 +110,10 @@ class Applied:
         )
 
     def _imputed_cells_table(self) -> pl.DataFrame:
-        return self._fills.cells
+        return self._fills.cells.table() if self._fills.cells else ImputedCells.empty()
 
     def _completed_table(self) -> pl.DataFrame:
-        return with_fills(self._dataset, self._fills.cells.lazy())
+        return with_fills(self._dataset, self._imputed_cells_table().lazy())
 
     def _notices_table(self) -> pl.DataFrame:
         rows = [(notice.code, notice.message) for notice in self._notices]
@@ -127,8 +126,10 @@ class Applied:
     @cached_property
     def _beyond_range(self) -> Any:
         """Rows with a value that is further outside a feature's fitted range than that range is wide."""
-        values = included_rows(self._dataset).values
-        lowest, highest = (ends[: values.shape[1]] for ends in (self._matrix.lowest, self._matrix.highest))
+        values = Rows.of(self._dataset).values
+        lowest, highest = (
+            ends[: values.shape[1]] for ends in (self._matrix.transform.lowest, self._matrix.transform.highest)
+        )
         return ((values < 2 * lowest - highest) | (values > 2 * highest - lowest)).any(axis=1)
 
     def _clusters(self, method: str, k: int) -> Labels:
@@ -143,7 +144,7 @@ class Applied:
         """For each new row, a fitted row whose cluster it takes."""
         run, settings = self._run, self._run.spec.hierarchy
         new, fitted = self._in_space(
-            settings.components, self._fills.values, encode(run.rows(run.encoding), run.encoding)[0]
+            settings.components, self._fills.values, run.transform.encode(run.rows(run.transform)).values
         )
         if settings.metric in ("cosine", "correlation") and len(flat := undefined_rows(new, settings.metric)):
             raise InputError(

@@ -69,6 +69,11 @@ def center_and_scale(x: Floats, method: str) -> tuple[Floats, Floats]:
     return center, np.where(scale > 0, scale, 1.0)
 
 
+def indicator_scale(shares: Floats) -> Floats:
+    """What a category's 0/1 column is divided by: the root of its share, as for mixed data in Pagès (2004)."""
+    return np.sqrt(shares)
+
+
 def _quartiles(x: Floats) -> Floats:
     """As `np.nanquantile`, which loops over the columns in Python."""
     ordered = np.sort(x, axis=0)

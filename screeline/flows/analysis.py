@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from screeline.flows.record import Record
 from screeline.inputs import Dataset, Source
+from screeline.model.imputer import Filled
 from screeline.schemas.spec import Spec
 from screeline.store import RunTables
 from screeline.tasks.assessment import assess
@@ -42,11 +43,11 @@ def analyse(record: Record, source: Source, asked: Spec, previous: RunTables | N
 
     if "grid" in spec.stages:
         call(error_grid, matrix, spec)
-    filled = call(complete, matrix, spec)
+    filled = Filled(matrix, matrix.values) if matrix.dissimilarity else call(complete, matrix, spec)
 
     components = None
     if not matrix.dissimilarity and {"pca", "kmeans", "hierarchy"} & {*spec.stages}:
-        components = call(fit_pca, filled, spec, earlier.loadings(matrix.encoding.features) if earlier else None)
+        components = call(fit_pca, filled, spec, earlier.loadings(matrix.transform.features) if earlier else None)
 
     clusterings: list[Clustering] = []
     if "kmeans" in spec.stages:

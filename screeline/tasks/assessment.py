@@ -17,13 +17,14 @@ from screeline.core.recommendation.refits import Recipe, Stability, stability, s
 from screeline.core.recommendation.separation import Valley
 from screeline.core.recommendation.views import null_comparison, valleys
 from screeline.core.runtime.threads import blocks, map_threads
+from screeline.model.imputer import Filled
 from screeline.schemas.notice import Notice
 from screeline.schemas.spec import Spec
 from screeline.schemas.tables.assessment import Clusterings, Clusters, MethodAgreement, RowStability
 from screeline.schemas.tables.base import Content, Table
 from screeline.tasks.components import Components, fitted_space
 from screeline.tasks.description import cluster_keys
-from screeline.tasks.matrix import Clustering, Filled
+from screeline.tasks.matrix import Clustering
 from screeline.tasks.panel import Panel, draw_panel, views_of
 from screeline.tasks.reasons import Finding, reason
 from screeline.tasks.stage import Outcome, stage
@@ -68,7 +69,7 @@ def assess(
                 stability=tests.stability.ari[index],
                 weakest_jaccard=np.fmin.reduce(jaccards, initial=np.nan),
             )
-        column = filled.matrix.encoding.sources[int(restates[index][0])] if restates[index].size else None
+        column = filled.matrix.transform.sources[int(restates[index][0])] if restates[index].size else None
         findings.append(Finding(clustering, sizes[index], replace(evidence, restates=bool(column)), valley, column))
     order = preference([finding.evidence for finding in findings])
     best = order[0]
@@ -124,7 +125,7 @@ def _restated(filled: Filled, rows: Indices, labelings: Labels) -> list[Indices]
     """For each labeling, the fitted columns of the input column that it only repeats."""
     if filled.matrix.dissimilarity:
         return [np.empty(0, np.int64)] * len(labelings)
-    groups = filled.matrix.encoding.groups
+    groups = filled.matrix.transform.groups
     return [np.flatnonzero(groups == group) for group in restated(filled.matrix.values[rows], groups, labelings)]
 
 

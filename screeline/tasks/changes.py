@@ -91,7 +91,7 @@ def _features(earlier: StoredRun, later: StoredRun) -> Iterator[_Change]:
 
 def _components(earlier: StoredRun, later: StoredRun) -> Iterator[_Change]:
     before, after = (run.tables.table("pca_variance") for run in (earlier, later))
-    old, new = (run.loadings(later.encoding.features) for run in (earlier, later))
+    old, new = (run.loadings(later.transform.features) for run in (earlier, later))
     if old is None or new is None:
         return
     retained = int(before["retained"].sum()), int(after["retained"].sum())
@@ -111,8 +111,8 @@ def _clusters(earlier: StoredRun, later: StoredRun) -> Iterator[_Change]:
     real_ids = earlier.facts["real_ids"] and later.facts["real_ids"]
     if same_rows := real_ids or earlier.facts["input_sha256"] == later.facts["input_sha256"]:
         pairs = by_id(later.ids, earlier.ids)
-    elif len(later.columns) and same_features(earlier.encoding, later.encoding):
-        pairs = by_likeness(lambda which: later.rows(later.encoding, which), len(after), later.encoding, earlier)
+    elif len(later.columns) and same_features(earlier.transform, later.transform):
+        pairs = by_likeness(lambda which: later.rows(later.transform, which), len(after), later.transform, earlier)
     else:
         return
     if later.facts["matched_run_id"] != earlier.tables.run_id or later_key != key:

@@ -15,6 +15,7 @@ from screeline.core.pca.gram import project
 from screeline.core.pca.retention import Retention, parallel_analysis
 from screeline.core.runtime.threads import blocks, one_blas_thread
 from screeline.errors import InputError, SpecError
+from screeline.model.imputer import Filled
 from screeline.schemas.notice import Notice
 from screeline.schemas.spec import Spec
 from screeline.schemas.tables.base import Content, Table
@@ -26,7 +27,6 @@ from screeline.schemas.tables.components import (
     PcaScores,
     PcaVariance,
 )
-from screeline.tasks.matrix import Filled
 from screeline.tasks.stage import Outcome, stage
 
 _ROWS_A_PART = 1_000_000
@@ -57,13 +57,15 @@ class Projection:
 def fit_pca(filled: Filled, spec: Spec, earlier_loadings: Floats | None = None) -> Outcome[Components]:
     """Fit the components, and test them by parallel analysis and by resampling."""
     count, notices = _component_count(filled, spec)
-    source, encoding = Source(filled.values, filled.redraw), filled.matrix.encoding
-    standardised = np.flatnonzero(encoding.categories.is_null().to_numpy() & (spec.scale == "standard"))
+    source, transform = Source(filled.values, filled.redraw), filled.matrix.transform
+    standardised = np.flatnonzero(transform.categories.is_null().to_numpy() & (spec.scale == "standard"))
     fit = decompose(source, count, standardised, spec.seed)
     if earlier_loadings is not None:
         signs = signs_like(fit.loadings, earlier_loadings)
         fit = replace(fit, loadings=fit.loadings * signs, scores=fit.scores * signs)
-    retention = parallel_analysis(source, filled.matrix.values, encoding.groups, count, spec.stability.nulls, spec.seed)
+    retention = parallel_analysis(
+        source, filled.matrix.values, transform.groups, count, spec.stability.nulls, spec.seed
+    )
     distances = outliers.distances(filled.values, fit.center, fit.scores, fit.variance[: retention.count])
     limits = outliers.limits(distances, retention.count)
     components = Components(fit.loadings, fit.scores, fit.center, retention.count, distances.beyond(*limits))
@@ -77,7 +79,7 @@ def fit_pca(filled: Filled, spec: Spec, earlier_loadings: Floats | None = None) 
     intervals = bootstrap(source, fit, standardised, spec.stability.bootstraps, spec.seed) if resample else None
     tables: dict[type[Table], Content] = {
         PcaVariance: _variance_table(fit, retention, intervals),
-        PcaLoadings: _loadings_table(fit, encoding.features, intervals),
+        PcaLoadings: _loadings_table(fit, transform.features, intervals),
         PcaScores: partial(_score_parts, filled.matrix.ids, fit.scores, distances.squared),
         PcaDistances: PcaDistances.build(
             id=filled.matrix.ids,
@@ -86,7 +88,7 @@ def fit_pca(filled: Filled, spec: Spec, earlier_loadings: Floats | None = None) 
             outlier=components.outliers,
         ),
         PcaLimits: PcaLimits.build(components=retention.count, score_limit=limits[0], orthogonal_limit=limits[1]),
-        PcaCenters: PcaCenters.build(feature=encoding.features, center=fit.center),
+        PcaCenters: PcaCenters.build(feature=transform.features, center=fit.center),
     }
     return Outcome(components, tables, notices, resolved)
 

@@ -10,6 +10,7 @@ from screeline.core.metrics.agreement import Crossing, cross
 from screeline.core.metrics.indices import Means, cluster_means, cluster_spreads, medoids, offsets_of
 from screeline.core.runtime.threads import blocks, map_threads
 from screeline.core.scaling import moments
+from screeline.model.imputer import Filled
 from screeline.schemas.notice import Notice
 from screeline.schemas.spec import Spec
 from screeline.schemas.tables.assessment import (
@@ -20,7 +21,7 @@ from screeline.schemas.tables.assessment import (
     TypicalRows,
 )
 from screeline.schemas.tables.base import Content, Table
-from screeline.tasks.matrix import Clustering, Filled
+from screeline.tasks.matrix import Clustering
 from screeline.tasks.stage import Outcome, stage
 
 _TOP_FEATURES = 5
@@ -88,12 +89,12 @@ def _within_budget(clusterings: list[Clustering], recommended: Clustering | None
 
 def _user_means(filled: Filled, clusterings: list[Clustering], means: Means) -> tuple[Floats, Floats, Floats]:
     """In the user's units: each cluster's means, the means of all rows, and the effect sizes."""
-    encoding = filled.matrix.encoding
+    transform = filled.matrix.transform
     center, deviation = moments(filled.values)
     effects = (means.means - center) / np.where(deviation > 0, deviation, np.inf)
-    in_units, overall = encoding.to_user_units(means.means), encoding.to_user_units(center)
-    if (logged := np.flatnonzero(encoding.logged)).size:  # the mean of the logs is not the log of the mean
-        values = encoding.to_user_units(filled.values[:, logged], logged)
+    in_units, overall = transform.to_user_units(means.means), transform.to_user_units(center)
+    if (logged := np.flatnonzero(transform.logged)).size:  # the mean of the logs is not the log of the mean
+        values = transform.to_user_units(filled.values[:, logged], logged)
         overall[logged], deviation = moments(values)
         in_units[:, logged] = cluster_means(values, [c.labels for c in clusterings], means.offsets).means
         effects[:, logged] = (in_units[:, logged] - overall[logged]) / np.where(deviation > 0, deviation, np.inf)
@@ -104,7 +105,7 @@ def _profile_tables(
     filled: Filled, clusterings: list[Clustering], means: Means, profiled: Any
 ) -> dict[type[Table], Content]:
     in_units, overall, effects = _user_means(filled, clusterings, means)
-    features, (count, q) = filled.matrix.encoding.features, effects.shape
+    features, (count, q) = filled.matrix.transform.features, effects.shape
     kept = np.flatnonzero(profiled.repeat(np.diff(means.offsets)))
     shown, strength = min(_TOP_FEATURES, q), np.abs(effects)
     top = np.empty((count, shown), np.int64)

@@ -7,10 +7,10 @@ import polars as pl
 
 from screeline.core.completion.grid import trials as grid
 from screeline.errors import SpecError
+from screeline.model.transform import Matrix
 from screeline.schemas.notice import Notice
 from screeline.schemas.spec import Spec
 from screeline.schemas.tables.grid import CompletionGrid, CompletionTrials
-from screeline.tasks.matrix import Matrix
 from screeline.tasks.stage import Outcome, stage
 
 
@@ -26,7 +26,7 @@ def error_grid(matrix: Matrix, spec: Spec) -> Outcome[None]:
             **settings.model_dump(),
             scale=spec.scale,
             seed=spec.seed,
-            groups=matrix.encoding.groups,
+            groups=matrix.transform.groups,
             scaled=True,
         )
     except grid.NothingToHideError as error:

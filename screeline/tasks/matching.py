@@ -9,13 +9,15 @@ from screeline.core.metrics.matching import best_match
 from screeline.errors import ScreelineError
 from screeline.inputs.dataset import Dataset
 from screeline.inputs.names import names_id
+from screeline.model.imputer import Filled
+from screeline.model.rows import Rows
+from screeline.model.transform import Matrix
 from screeline.schemas.notice import Notice
 from screeline.schemas.spec import Spec
 from screeline.schemas.tables.history import ClusterMoves
 from screeline.store import RunTables
 from screeline.tasks.components import Components
-from screeline.tasks.encoding import Rows, included_rows
-from screeline.tasks.matrix import Clustering, Filled, Matrix
+from screeline.tasks.matrix import Clustering
 from screeline.tasks.pairing import Pairs, by_id, by_likeness, moves, same_features
 from screeline.tasks.partitions import fit_kmeans
 from screeline.tasks.stage import Outcome, stage
@@ -35,7 +37,7 @@ def has_real_ids(dataset: Dataset) -> bool:
 def recall(previous: RunTables, matrix: Matrix) -> Outcome[StoredRun | None]:
     """The previous run of this name, if it fitted the same features."""
     earlier = StoredRun(previous)
-    if same_features(matrix.encoding, earlier.encoding):
+    if same_features(matrix.transform, earlier.transform):
         return Outcome(earlier)
     message = "The previous run of this name fitted other features, so its cluster numbers and signs are not kept."
     return Outcome(None, notices=[Notice("not_matched", message)])
@@ -50,7 +52,7 @@ def match(
     ids, real_ids = filled.matrix.ids, has_real_ids(dataset) and earlier.facts["real_ids"]
     pairs = by_id(ids, earlier.ids) if real_ids or filled.matrix.dissimilarity else None
     if pairs is None or (2 * len(pairs.later) < min(len(ids), len(earlier.ids)) and not filled.matrix.dissimilarity):
-        pairs = by_likeness(lambda which: _rows(dataset, filled, which), len(ids), filled.matrix.encoding, earlier)
+        pairs = by_likeness(lambda which: _rows(dataset, filled, which), len(ids), filled.matrix.transform, earlier)
     matched = [_renumbered(found, pairs, earlier) for found in clusterings]
     if not real_ids or earlier.main_clustering is None:
         return Outcome(matched)
@@ -66,9 +68,9 @@ def match(
 
 
 def _rows(dataset: Dataset, filled: Filled, which: Indices) -> Rows:
-    rows = included_rows(dataset)
+    rows = Rows.of(dataset)
     numeric = slice(rows.values.shape[1])
-    values = filled.matrix.encoding.to_user_units(filled.values[which, numeric], numeric)
+    values = filled.matrix.transform.to_user_units(filled.values[which, numeric], numeric)
     return Rows(rows.ids.gather(which), values, {name: texts.gather(which) for name, texts in rows.texts.items()})
 
 

@@ -7,12 +7,13 @@ import polars as pl
 
 from screeline.core.labels import means_of_each
 from screeline.inputs.dataset import Dataset
+from screeline.model.imputer import Filled
 from screeline.schemas.spec import Spec
 from screeline.schemas.tables.base import Content, Table, in_parts
 from screeline.schemas.tables.clusters import Assignments, KmeansCentroids
 from screeline.schemas.tables.run import Observations
 from screeline.tasks.components import Components
-from screeline.tasks.matrix import Clustering, Filled
+from screeline.tasks.matrix import Clustering
 from screeline.tasks.stage import Outcome, stage
 
 
@@ -63,7 +64,7 @@ def gaps_by_row(dataset: Dataset) -> np.typing.NDArray[np.int64]:
 
 
 def _centroids(filled: Filled, partitions: list[Clustering]) -> pl.DataFrame:
-    features, ks = filled.matrix.encoding.features, [found.k for found in partitions]
+    features, ks = filled.matrix.transform.features, [found.k for found in partitions]
     means = means_of_each(filled.values, [found.cluster_numbers[found.labels] - 1 for found in partitions], ks)
     return KmeansCentroids.build(
         k=np.repeat(ks, ks).repeat(len(features)),

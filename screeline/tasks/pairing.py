@@ -9,8 +9,8 @@ import polars as pl
 from screeline.core.arrays import Indices, Labels
 from screeline.core.kmeans import nearest
 from screeline.core.runtime.seeds import generator, sample
-from screeline.tasks.encoding import Rows, encode
-from screeline.tasks.matrix import Encoding
+from screeline.model.rows import Rows
+from screeline.model.transform import Transform
 from screeline.tasks.stored import StoredRun, positions
 
 _CELLS_TO_PAIR = 400_000
@@ -31,25 +31,25 @@ def by_id(ids: pl.Series, earlier_ids: pl.Series) -> Pairs:
     return Pairs(np.flatnonzero(places >= 0), places[places >= 0])
 
 
-def by_likeness(rows: Callable[[Indices], Rows], count: int, encoding: Encoding, earlier: StoredRun) -> Pairs:
+def by_likeness(rows: Callable[[Indices], Rows], count: int, transform: Transform, earlier: StoredRun) -> Pairs:
     """Pair a sample of the `count` later rows with their nearest earlier rows.
 
     The earlier rows are tried in the later scaling, which suits a change in who is in the table, and in their own,
     which suits a change of level or units. The closer fit wins.
     """
-    most = max(_FEWEST_TO_PAIR, _CELLS_TO_PAIR // len(encoding.features))
+    most = max(_FEWEST_TO_PAIR, _CELLS_TO_PAIR // len(transform.features))
     later, before = (sample(generator(0, "pairing"), total, most) for total in (count, len(earlier.ids)))
-    points, old = np.nan_to_num(encode(rows(later), encoding)[0]), earlier.rows(encoding, before)
-    own = earlier.encoding
-    places = positions(encoding.features, own.features)
-    candidates = [np.nan_to_num(encode(earlier.rows(own, before), own)[0][:, places]) * (places >= 0)]
-    if not ((old.values <= -1) & encoding.logged[: old.values.shape[1]]).any():
-        candidates.append(np.nan_to_num(encode(old, encoding)[0]))
+    points, old = np.nan_to_num(transform.encode(rows(later)).values), earlier.rows(transform, before)
+    own = earlier.transform
+    places = positions(transform.features, own.features)
+    candidates = [np.nan_to_num(own.encode(earlier.rows(own, before)).values[:, places]) * (places >= 0)]
+    if not ((old.values <= -1) & transform.logged[: old.values.shape[1]]).any():
+        candidates.append(np.nan_to_num(transform.encode(old).values))
     neighbours, _ = min((nearest(points, candidate) for candidate in candidates), key=lambda found: found[1].sum())
     return Pairs(later, before[neighbours])
 
 
-def same_features(one: Encoding, other: Encoding) -> bool:
+def same_features(one: Transform, other: Transform) -> bool:
     """Whether the same input columns were fitted, in any order."""
     return {*one.numeric_features} == {*other.numeric_features} and {*one.text_features} == {*other.text_features}
 

@@ -10,9 +10,9 @@ from screeline.core.recommendation.discrete import steps
 from screeline.core.recommendation.isolated import isolated_rows
 from screeline.core.recommendation.views import View, dissimilarity_view, table_views
 from screeline.core.runtime.seeds import generator, sample
+from screeline.model.imputer import Filled
 from screeline.schemas.spec import Spec
 from screeline.tasks.components import Components
-from screeline.tasks.matrix import Filled
 
 _EXACT_ROWS = 10_000  # silhouettes compare every pair of rows
 _EXACT_WORK = 3e10
@@ -62,5 +62,5 @@ def views_of(filled: Filled, components: Components | None, rows: Indices, seed:
     if filled.matrix.dissimilarity:
         return [dissimilarity_view(filled.values[np.ix_(rows, rows)])]
     retained = components.retained if components else 0
-    step = steps(filled.matrix.values[rows], filled.matrix.encoding.groups)
+    step = steps(filled.matrix.values[rows], filled.matrix.transform.groups)
     return table_views(Source(filled.values, filled.redraw), rows, step, retained, seed)

@@ -8,11 +8,12 @@ import polars as pl
 
 from screeline.core.kmeans import Partition, distinct_rows, kmeans, nearest, refine
 from screeline.core.runtime.seeds import generator, sample
+from screeline.model.imputer import Filled
 from screeline.schemas.notice import Notice
 from screeline.schemas.spec import Spec
 from screeline.schemas.tables.clusters import KmeansStarts
 from screeline.tasks.components import Components, fitted_space
-from screeline.tasks.matrix import Clustering, Filled
+from screeline.tasks.matrix import Clustering
 from screeline.tasks.plan import Trims
 from screeline.tasks.stage import Outcome, stage
 

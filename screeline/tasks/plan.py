@@ -8,10 +8,10 @@ import numpy as np
 from screeline.core.kmeans import distinct_rows
 from screeline.core.tree import CENTROID_LINKAGES
 from screeline.errors import SpecError
+from screeline.model.transform import Matrix
 from screeline.schemas.notice import Notice
 from screeline.schemas.spec import Spec
 from screeline.schemas.spec.structure import HierarchySpec, KmeansSpec
-from screeline.tasks.matrix import Matrix
 from screeline.tasks.stage import Outcome, stage
 
 # About an hour of K-means on two cores, in rows × columns × centroids.

@@ -10,10 +10,10 @@ import polars as pl
 
 from screeline.core.arrays import Floats, Indices, Labels
 from screeline.inputs.dataset import Dataset, completed
+from screeline.model.rows import Rows
+from screeline.model.transform import Transform
 from screeline.schemas.spec import Spec
 from screeline.store import RunTables
-from screeline.tasks.encoding import Rows
-from screeline.tasks.matrix import Encoding
 
 SPEC_FILE, INPUT_FILE, COMPLETED_FILE, REPORT_FILE = "spec.yaml", "input.parquet", "completed.parquet", "report.html"
 
@@ -47,12 +47,9 @@ class StoredRun:
         return self.tables.table("fitted_columns")
 
     @cached_property
-    def encoding(self) -> Encoding:
+    def transform(self) -> Transform:
         """How it turned rows into fitted columns."""
-        logged, center, scale = (self.columns[name].to_numpy(writable=True) for name in ("logged", "center", "scale"))
-        return Encoding(
-            self.columns["feature"], self.columns["source"], self.columns["category"], logged, center, scale
-        )
+        return Transform.from_tables(self.tables.table)
 
     @cached_property
     def ids(self) -> pl.Series:
@@ -81,7 +78,7 @@ class StoredRun:
         stored = self.tables.scan("pca_loadings").select("loading").collect().to_series().to_numpy()
         if not len(stored):
             return None
-        places = positions(features, self.encoding.features)
+        places = positions(features, self.transform.features)
         return np.where(places[:, None] < 0, 0.0, stored.reshape(-1, len(self.columns)).T[places])
 
     def completed(self) -> pl.DataFrame:
@@ -90,14 +87,14 @@ class StoredRun:
             return with_fills(self._dataset, self.tables.scan("imputed_cells"))
         return pl.read_parquet(Path(self.tables.folder or "") / COMPLETED_FILE, glob=False, hive_partitioning=False)
 
-    def rows(self, encoding: Encoding, which: Indices | None = None) -> Rows:
-        """The fitted rows, or some, with their gaps filled and their features in the order of an encoding."""
+    def rows(self, transform: Transform, which: Indices | None = None) -> Rows:
+        """The fitted rows, or some, with their gaps filled and their features in the order of an transform."""
         places = np.flatnonzero(self._observations["included"].to_numpy())
         frame = self.completed()[places if which is None else places[which]]
         columns = frame.to_dict()
-        numeric = [columns[name] for name in encoding.numeric_features]
+        numeric = [columns[name] for name in transform.numeric_features]
         values = pl.DataFrame(numeric).to_numpy(order="c") if numeric else np.empty((len(frame), 0))
-        texts = {name: columns[name] for name in encoding.text_features}
+        texts = {name: columns[name] for name in transform.text_features}
         return Rows(self.ids if which is None else self.ids.gather(which), values, texts)
 
     @cached_property

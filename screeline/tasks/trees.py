@@ -14,13 +14,14 @@ from screeline.core.runtime.threads import map_threads
 from screeline.core.tree import clusters_at, cuts, leaf_places, linkage, node_sums
 from screeline.core.tree.summary import summarise
 from screeline.errors import InputError
+from screeline.model.imputer import Filled
 from screeline.schemas.notice import Notice
 from screeline.schemas.spec import Spec
 from screeline.schemas.spec.structure import HierarchySpec
 from screeline.schemas.tables.base import Content, Table, in_parts
 from screeline.schemas.tables.clusters import HeatmapCells, Leaves, Merges
 from screeline.tasks.components import Components, fitted_space
-from screeline.tasks.matrix import Clustering, Filled
+from screeline.tasks.matrix import Clustering
 from screeline.tasks.plan import Trims
 from screeline.tasks.stage import Outcome, stage
 
@@ -105,7 +106,7 @@ def _heatmap(filled: Filled, center: Floats, features: Indices, seed: int) -> pl
     rows = sample(generator(seed, "heat map"), len(filled.values), _HEATMAP_ROWS)
     return HeatmapCells.build(
         id=filled.matrix.ids.gather(rows.repeat(len(features))),
-        feature=filled.matrix.encoding.features.gather(np.tile(features, len(rows))),
+        feature=filled.matrix.transform.features.gather(np.tile(features, len(rows))),
         value=(filled.values[np.ix_(rows, features)] - center[features]).ravel(),
     )
 
@@ -118,7 +119,7 @@ def _feature_forest(filled: Filled, chosen: Indices, spec: Spec) -> Iterator[_Fo
         flat = undefined_rows(profiles, metric)
         profiles, chosen = np.delete(profiles, flat, axis=0), np.delete(chosen, flat)
     if len(chosen) > 1:
-        names, leaves = filled.matrix.encoding.features.gather(chosen), np.arange(len(chosen), dtype=np.int32)
+        names, leaves = filled.matrix.transform.features.gather(chosen), np.arange(len(chosen), dtype=np.int32)
         yield _Forest(
             "features", _grow(profiles, spec.hierarchy.linkages, metric), names, leaves, profiles.size < n * q
         )

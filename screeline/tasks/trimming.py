@@ -6,10 +6,11 @@ from screeline.core.kmeans import distinct_rows, kmeans, nearest
 from screeline.core.labels import by_size
 from screeline.core.recommendation.choice import CLEAR_VALLEY, FAINT_VALLEY, counted
 from screeline.core.recommendation.views import MOST_CLUSTERS, valleys
+from screeline.model.imputer import Filled
 from screeline.schemas.notice import Notice
 from screeline.schemas.spec import Spec
 from screeline.tasks.components import Components, fitted_space
-from screeline.tasks.matrix import Clustering, Filled
+from screeline.tasks.matrix import Clustering
 from screeline.tasks.panel import draw_panel, views_of
 from screeline.tasks.stage import Outcome, stage
 

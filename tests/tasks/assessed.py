@@ -6,11 +6,13 @@ import polars as pl
 from screeline import core
 from screeline.core.scaling import center_and_scale
 from screeline.core.tree import cuts
+from screeline.model.imputer import Filled
+from screeline.model.transform import Matrix, Transform
 from screeline.schemas.spec import Spec
 from screeline.schemas.tables.base import parts_of
 from screeline.tasks.assessment import assess
 from screeline.tasks.components import fit_pca
-from screeline.tasks.matrix import Clustering, Encoding, Filled, Matrix
+from screeline.tasks.matrix import Clustering
 from screeline.tasks.trimming import trim
 
 
@@ -21,9 +23,11 @@ def filled_of(x, scale="standard", logged=()):
     x[:, is_logged] = np.log1p(x[:, is_logged])
     center, spread = center_and_scale(x, scale)
     names = pl.Series([f"x{column}" for column in range(x.shape[1])])
-    encoding = Encoding(names, names, pl.Series([None] * len(names), dtype=pl.String), is_logged, center, spread)
+    transform = Transform(
+        names, names, pl.Series([None] * len(names), dtype=pl.String), is_logged, center, spread, lowest, highest
+    )
     ids = pl.int_range(len(x), eager=True).cast(str)
-    matrix = Matrix(np.ascontiguousarray((x - center) / spread), ids, encoding, lowest, highest)
+    matrix = Matrix(np.ascontiguousarray((x - center) / spread), ids, transform)
     if not np.isnan(x).any():
         return Filled(matrix, matrix.values, None)
     from screeline.tasks.completion import complete

@@ -6,20 +6,27 @@ import pytest
 
 from screeline import core
 from screeline.errors import SpecError
+from screeline.model.transform import Matrix, Transform
 from screeline.schemas.spec import Spec
 from screeline.schemas.tables.grid import CompletionGrid, CompletionTrials
 from screeline.tasks.grid import error_grid
-from screeline.tasks.matrix import Encoding, Matrix
 from tests.core.completion.lowrank_twins import with_gaps
 
 
 def matrix_of(x):
     n, p = x.shape
     names, center, scale = pl.Series([f"x{j}" for j in range(p)]), np.nanmean(x, axis=0), np.nanstd(x, axis=0)
-    encoding = Encoding(names, names, pl.Series([None] * p, dtype=pl.String), np.zeros(p, bool), center, scale)
-    return Matrix(
-        (x - center) / scale, pl.Series(range(n)).cast(pl.String), encoding, np.nanmin(x, axis=0), np.nanmax(x, axis=0)
+    transform = Transform(
+        names,
+        names,
+        pl.Series([None] * p, dtype=pl.String),
+        np.zeros(p, bool),
+        center,
+        scale,
+        np.nanmin(x, axis=0),
+        np.nanmax(x, axis=0),
     )
+    return Matrix((x - center) / scale, pl.Series(range(n)).cast(pl.String), transform)
 
 
 def run(x, **grid):

@@ -9,9 +9,13 @@ import numpy as np
 import pandera.polars as pa
 import polars as pl
 
+from screeline.schemas.checking import validated
+
 # A table too large to hold at once is a function that yields it in validated parts.
 Parts: TypeAlias = Callable[[], Iterator[pl.DataFrame]]
 Content: TypeAlias = pl.DataFrame | Parts
+Tables: TypeAlias = Mapping[type["Table"], Content]
+Reader: TypeAlias = Callable[[str], pl.DataFrame]  # gives a run's table by its name
 
 _ROWS_IN_A_PART = 500_000
 
@@ -79,8 +83,7 @@ def in_parts(table: type[Table], pieces: Callable[[], Iterator[Mapping[str, Any]
 
 
 def _validated(table: type[Table], frame: pl.DataFrame) -> pl.DataFrame:
-    _contract(table).validate(frame)
-    return frame
+    return validated(_contract(table), frame)
 
 
 def _frame(table: type[Table], columns: Mapping[str, Any]) -> pl.DataFrame:

@@ -11,11 +11,11 @@ from screeline.core.arrays import Floats, Indices
 from screeline.core.completion.bounds import natural_bounds
 from screeline.core.runtime.threads import blocks
 from screeline.errors import SpecError
+from screeline.model.imputer.stored import Bounds
+from screeline.model.transform import Matrix, Transform
 from screeline.schemas.spec.completion import Interval
 from screeline.schemas.tables.base import Content
 from screeline.schemas.tables.completion import ImputedCells
-from screeline.tasks.completion_model import Bounds
-from screeline.tasks.matrix import Encoding, Matrix
 
 _CELLS_IN_A_PART = 1 << 20
 _LARGEST_LOG = 300.0  # beyond it, undoing a logarithm would leave no room to square the result
@@ -26,7 +26,7 @@ class Cells:
     """The filled cells of the input, in row order. A text cell stands at the column of its likeliest category."""
 
     ids: pl.Series
-    encoding: Encoding
+    transform: Transform
     rows: Indices
     columns: Indices
     values: Floats  # in the user's units; a share for a text cell
@@ -35,12 +35,12 @@ class Cells:
     def table(self, part: slice = slice(None)) -> pl.DataFrame:
         """Rows of `imputed_cells`."""
         columns, values = self.columns[part], self.values[part]
-        text = self.encoding.categories.is_not_null().to_numpy()[columns]
+        text = self.transform.categories.is_not_null().to_numpy()[columns]
         return ImputedCells.build(
             id=self.ids.gather(self.rows[part]),
-            feature=self.encoding.sources.gather(columns),
+            feature=self.transform.sources.gather(columns),
             value=np.where(text, np.nan, values),
-            category=self.encoding.categories.gather(columns),
+            category=self.transform.categories.gather(columns),
             share=np.where(text, values, np.nan),
             std_error=self.errors[part],
         )
@@ -55,19 +55,19 @@ class Cells:
 
 def bounds_of(matrix: Matrix, asked: Mapping[str, Interval], *, natural: bool) -> Bounds:
     """The user's bounds, and for the other columns, if `natural`, those that their observed values imply."""
-    encoding, width = matrix.encoding, matrix.values.shape[1]
+    transform, width = matrix.transform, matrix.values.shape[1]
     lowest, highest = np.full(width, -np.inf), np.full(width, np.inf)
     if natural:
-        lowest, highest = natural_bounds(matrix.values, matrix.lowest, matrix.highest)
-    text = encoding.categories.is_not_null().to_numpy()
+        lowest, highest = natural_bounds(matrix.values, matrix.transform.lowest, matrix.transform.highest)
+    text = transform.categories.is_not_null().to_numpy()
     lowest[text], highest[text] = 0, 1
-    numeric = {name: at for at, name in enumerate(encoding.features.to_list()) if not text[at]} if asked else {}
+    numeric = {name: at for at, name in enumerate(transform.features.to_list()) if not text[at]} if asked else {}
     for name, (low, high) in asked.items():
         if name not in numeric:
             nearest = get_close_matches(name, numeric, 1)
             remedy = f'Did you mean "{nearest[0]}"?' if nearest else "Take it out of impute.bounds."
             raise SpecError(f'impute.bounds names "{name}", which is not a numeric feature of this run. {remedy}')
-        if encoding.logged[numeric[name]] and high is not None and high <= -1:
+        if transform.logged[numeric[name]] and high is not None and high <= -1:
             raise SpecError(f'impute.bounds keeps "{name}" at or under {high:g}, but its log needs values above −1.')
         lowest[numeric[name]], highest[numeric[name]] = (
             -np.inf if low is None else low,
@@ -78,43 +78,43 @@ def bounds_of(matrix: Matrix, asked: Mapping[str, Interval], *, natural: bool) -
 
 def place(matrix: Matrix, fills: Floats, errors: Floats, bounds: Bounds) -> tuple[Floats, Cells]:
     """The matrix with the fills in it, each made a possible value; and the cells of the input that they fill."""
-    encoding, gaps = matrix.encoding, np.flatnonzero(np.isnan(matrix.values))
+    transform, gaps = matrix.transform, np.flatnonzero(np.isnan(matrix.values))
     rows, columns = np.divmod(gaps, matrix.values.shape[1])
-    lower, upper = _scaled(bounds.lowest, encoding, +1)[columns], _scaled(bounds.highest, encoding, -1)[columns]
+    lower, upper = _scaled(bounds.lowest, transform, +1)[columns], _scaled(bounds.highest, transform, -1)[columns]
     fills = np.minimum(np.maximum(fills, lower), upper)
-    values = np.where(fills <= lower, bounds.lowest[columns], in_user_units(fills, encoding, columns))
+    values = np.where(fills <= lower, bounds.lowest[columns], in_user_units(fills, transform, columns))
     values = np.where(fills >= upper, bounds.highest[columns], values)
-    errors = errors * encoding.scale[columns]
-    logged = np.flatnonzero(encoding.logged[columns])
+    errors = errors * transform.scale[columns]
+    logged = np.flatnonzero(transform.logged[columns])
     errors[logged] = (1 + values[logged]) * np.sinh(errors[logged].clip(max=_LARGEST_LOG))
 
-    shown = encoding.categories.is_null().to_numpy(writable=True)[columns]
+    shown = transform.categories.is_null().to_numpy(writable=True)[columns]
     if len(text := np.flatnonzero(~shown)):
-        first = np.diff(rows[text] * len(encoding.groups) + encoding.groups[columns[text]], prepend=-1) != 0
+        first = np.diff(rows[text] * len(transform.groups) + transform.groups[columns[text]], prepend=-1) != 0
         cell, starts = first.cumsum() - 1, np.flatnonzero(first)
         shares = values[text] + 1e-300
         values[text] = shares = shares / np.add.reduceat(shares, starts)[cell]
-        fills[text] = (shares - encoding.center[columns[text]]) / encoding.scale[columns[text]]
+        fills[text] = (shares - transform.center[columns[text]]) / transform.scale[columns[text]]
         shown[text[np.lexsort((-shares, cell))[starts]]] = True
     filled = matrix.values.copy()
     filled.put(gaps, fills)
-    return filled, Cells(matrix.ids, encoding, rows[shown], columns[shown], values[shown], errors[shown])
+    return filled, Cells(matrix.ids, transform, rows[shown], columns[shown], values[shown], errors[shown])
 
 
-def in_user_units(scaled: Floats, encoding: Encoding, columns: Indices) -> Floats:
-    """As `Encoding.to_user_units`, but finite even for a fill of a logged column that has run away."""
-    ceiling = np.where(encoding.logged, _LARGEST_LOG - encoding.center, np.inf) / encoding.scale
-    return encoding.to_user_units(np.minimum(scaled, ceiling[columns]), columns)
+def in_user_units(scaled: Floats, transform: Transform, columns: Indices) -> Floats:
+    """As `Transform.to_user_units`, but finite even for a fill of a logged column that has run away."""
+    ceiling = np.where(transform.logged, _LARGEST_LOG - transform.center, np.inf) / transform.scale
+    return transform.to_user_units(np.minimum(scaled, ceiling[columns]), columns)
 
 
-def _scaled(bounds: Floats, encoding: Encoding, inwards: int) -> Floats:
+def _scaled(bounds: Floats, transform: Transform, inwards: int) -> Floats:
     """Bounds in scaled units, moved inwards until rounding cannot carry them outside when the scaling is undone."""
     with np.errstate(divide="ignore"):
-        plain = np.log1p(bounds.clip(-1), out=bounds.copy(), where=encoding.logged)
-    scaled: Floats = (plain - encoding.center) / encoding.scale
+        plain = np.log1p(bounds.clip(-1), out=bounds.copy(), where=transform.logged)
+    scaled: Floats = (plain - transform.center) / transform.scale
     finite = np.flatnonzero(np.isfinite(scaled))
-    step = np.spacing(np.abs(plain[finite]) + np.abs(encoding.center[finite])) / encoding.scale[finite]
-    while (outside := inwards * (encoding.to_user_units(scaled[finite], finite) - bounds[finite]) < 0).any():
+    step = np.spacing(np.abs(plain[finite]) + np.abs(transform.center[finite])) / transform.scale[finite]
+    while (outside := inwards * (transform.to_user_units(scaled[finite], finite) - bounds[finite]) < 0).any():
         scaled[finite] += inwards * step * outside
         step = 2 * step + np.spacing(np.abs(scaled[finite]))
     return scaled

@@ -7,11 +7,12 @@ import pytest
 from screeline import core
 from screeline.core.runtime.threads import using
 from screeline.errors import SpecError
+from screeline.model.imputer import Imputer
+from screeline.model.imputer import cells as filled_cells
+from screeline.model.transform import Matrix, Transform
 from screeline.schemas.spec import Spec
 from screeline.schemas.tables.base import parts_of
-from screeline.tasks import completion_cells
-from screeline.tasks.completion import complete, fill_new_rows
-from screeline.tasks.matrix import Encoding, Matrix
+from screeline.tasks.completion import complete
 from tests.core.completion.made_up import clustered, correlated, hidden
 
 METHODS = ["mean", "hard", "soft", "regularized", "mixture", "auto"]
@@ -30,11 +31,20 @@ def encoded(frame, like=None, log=()):
     logged = np.isin(sources, log)
     x = np.log1p(raw, out=raw.copy(), where=logged)
     if like:
-        return Matrix((x - like.encoding.center) / like.encoding.scale, frame["id"], like.encoding, None, None)
+        return Matrix((x - like.transform.center) / like.transform.scale, frame["id"], like.transform)
     names = pl.Series([s if c is None else f"{s}={c}" for s, c in zip(sources, categories, strict=True)])
     center, scale = np.nanmean(x, axis=0), np.nanstd(x, axis=0)
-    encoding = Encoding(names, pl.Series(sources), pl.Series(categories, dtype=pl.String), logged, center, scale)
-    return Matrix((x - center) / scale, frame["id"], encoding, np.nanmin(raw, axis=0), np.nanmax(raw, axis=0))
+    transform = Transform(
+        names,
+        pl.Series(sources),
+        pl.Series(categories, dtype=pl.String),
+        logged,
+        center,
+        scale,
+        np.nanmin(raw, axis=0),
+        np.nanmax(raw, axis=0),
+    )
+    return Matrix((x - center) / scale, frame["id"], transform)
 
 
 def framed(x):
@@ -57,9 +67,11 @@ def test_a_rank_one_table_and_its_new_rows_are_filled_exactly(awkward):
     _, tables = run(matrix, method="regularized", rank=1)
     assert tables["imputed_cells"].select("id", "feature").rows() == [("r01", "b"), ("r06", "c")]
     assert tables["imputed_cells"]["value"].to_list() == pytest.approx([14, 24], abs=0.02)
-    new = fill_new_rows(tables.get, encoded(awkward("new_rows_with_holes").select("id", "a", "b", "c"), like=matrix))
-    assert new.cells.select("id", "feature").rows() == [("n1", "c"), ("n2", "a"), ("n2", "b")]
-    assert new.cells["value"].to_list() == pytest.approx([22.5, 9, 18], abs=0.02)
+    new = Imputer.from_tables(tables.get).fill(
+        encoded(awkward("new_rows_with_holes").select("id", "a", "b", "c"), like=matrix)
+    )
+    assert new.cells.table().select("id", "feature").rows() == [("n1", "c"), ("n2", "a"), ("n2", "b")]
+    assert new.cells.table()["value"].to_list() == pytest.approx([22.5, 9, 18], abs=0.02)
 
 
 def test_the_default_finds_an_exact_relation_too(awkward):
@@ -82,7 +94,7 @@ def test_a_column_with_no_negative_value_gets_no_negative_fill(awkward, impute, 
     matrix = encoded(awkward("fill_goes_negative").with_columns(pl.col("spend") * unit))
     outcome, tables = run(matrix, **impute)
     assert 0 <= tables["imputed_cells"]["value"].item() < 20 * unit
-    assert matrix.encoding.to_user_units(outcome.value.values).min() >= 0
+    assert matrix.transform.to_user_units(outcome.value.values).min() >= 0
 
 
 def test_hard_is_bounded_only_when_asked(awkward):
@@ -114,7 +126,7 @@ def test_a_text_gap_gets_shares_that_sum_to_one_and_the_right_category():
     gaps = np.arange(0, 240, 6)
     matrix = encoded(framed(x).with_columns(colour=truth.clone().scatter(gaps, None)))
     outcome, tables = run(matrix)
-    shares = matrix.encoding.to_user_units(outcome.value.values)[gaps, 3:]
+    shares = matrix.transform.to_user_units(outcome.value.values)[gaps, 3:]
     assert shares.sum(axis=1) == pytest.approx(1)
     cells = tables["imputed_cells"]
     assert cells["category"].to_list() == truth.gather(gaps).to_list()
@@ -130,10 +142,10 @@ def test_stored_tables_give_the_fitted_rows_their_fills_again(method, shape):
     matrix = encoded(framed(hidden(np.exp(correlated(*shape, seed=2) / 2), 0.1, seed=3)))
     outcome, tables = run(matrix, method=method, **({"rank": 1, "tol": 1e-15} if method == "hard" else {}))
     shuffled = {name: rows.sample(fraction=1, shuffle=True, seed=0) for name, rows in tables.items()}
-    again = fill_new_rows(shuffled.get, matrix)
+    again = Imputer.from_tables(shuffled.get).fill(matrix)
     tolerance = 1e-4 if method in ("hard", "soft", "regularized") else 1e-9
     assert again.values == pytest.approx(outcome.value.values, abs=tolerance)
-    assert again.cells["std_error"].to_numpy() == pytest.approx(
+    assert again.cells.table()["std_error"].to_numpy() == pytest.approx(
         tables["imputed_cells"]["std_error"], rel=100 * tolerance
     )
     observed = ~np.isnan(matrix.values)
@@ -149,7 +161,7 @@ def test_a_run_without_gaps_can_still_fill_new_rows(shape):
     assert outcome.value.redraw is None
     assert tables["imputed_cells"].is_empty()
     holed = hidden(x[:100], 0.2, seed=5)
-    cells = fill_new_rows(tables.get, encoded(framed(holed), like=matrix)).cells
+    cells = Imputer.from_tables(tables.get).fill(encoded(framed(holed), like=matrix)).cells.table()
     errors = cells["value"].to_numpy() - x[:100][np.isnan(holed)]
     assert np.mean(errors**2) < 0.5 * x.var(axis=0).mean()
     assert 0.88 < np.mean(np.abs(errors) < 1.96 * cells["std_error"].to_numpy()) < 0.99
@@ -177,7 +189,7 @@ def test_notices_tell_of_unused_settings_and_unsettled_fills():
 def test_many_cells_come_in_parts_that_add_up(monkeypatch):
     matrix = encoded(framed(hidden(correlated(60, 5, seed=0), 0.2, seed=0)))
     whole = run(matrix, method="mean")[1]["imputed_cells"]
-    monkeypatch.setattr(completion_cells, "_CELLS_IN_A_PART", 7)
+    monkeypatch.setattr(filled_cells, "_CELLS_IN_A_PART", 7)
     assert run(matrix, method="mean")[1]["imputed_cells"].equals(whole)
 
 
