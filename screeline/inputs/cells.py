@@ -9,7 +9,7 @@ from screeline.core.arrays import Floats, Indices
 from screeline.errors import InputError
 from screeline.inputs.limits import check_shape
 from screeline.inputs.names import is_unnamed, listed, names_id, positions
-from screeline.inputs.numbers import Kind, parse
+from screeline.inputs.text.numbers import Kind, parse
 from screeline.schemas.notice import Notice
 
 
@@ -29,6 +29,7 @@ class Cells:
     indexed: bool = False  # the first column names the rows, whatever it is called
     factors: tuple[int, ...] = ()  # columns that came as categories, though they may read as numbers
     bare: bool = False  # an array, which is transposed as it is read
+    sha256: str = ""
 
     @property
     def height(self) -> int:

@@ -16,10 +16,10 @@ from pandera.errors import SchemaErrors
 
 from screeline.core.arrays import Floats, Indices
 from screeline.errors import InputError
+from screeline.inputs.columns.ids import is_distinct, row_ids
+from screeline.inputs.columns.roles import Extremes, Verdict
 from screeline.inputs.dataset import Dataset
-from screeline.inputs.ids import is_distinct, row_ids
 from screeline.inputs.names import listed, quoted
-from screeline.inputs.roles import Extremes, Verdict
 from screeline.inputs.source import Source
 from screeline.schemas.spec.input import ColumnType, InputSpec
 

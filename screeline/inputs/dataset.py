@@ -1,7 +1,8 @@
 """What reading and validating hand on."""
 
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
@@ -26,6 +27,9 @@ class Dataset:
     labels: dict[str, pl.Series]  # as text, null for a gap
     others: dict[str, pl.Series]  # every column that is not a feature, as it was read
     notices: tuple[Notice, ...]
+    dissimilarity: bool = False  # `values` is a dissimilarity matrix, whether that was asked for or detected
+    # Dotted spec keys that were settled from the table. A run stores them in its spec, to read new rows the same way.
+    detected: Mapping[str, Any] = field(default_factory=dict)
 
 
 def completed(dataset: Dataset, values: Floats, categorical: dict[str, pl.Series]) -> pl.DataFrame:

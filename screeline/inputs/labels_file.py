@@ -6,10 +6,10 @@ from pathlib import Path
 import polars as pl
 
 from screeline.errors import InputError
-from screeline.inputs.columns import as_text
-from screeline.inputs.files import read_file
-from screeline.inputs.ids import find_id, row_ids
+from screeline.inputs.columns.ids import find_id, row_ids
+from screeline.inputs.columns.types import as_text
 from screeline.inputs.names import distinct, listed, names_id, quoted
+from screeline.inputs.readers import read_cells
 from screeline.inputs.source import Source
 from screeline.schemas.notice import Notice
 from screeline.schemas.spec.input import InputSpec
@@ -77,5 +77,5 @@ def _read(path: Path, ids: pl.Series, id_column: str | None) -> tuple[Source, st
 
 def _table(path: Path, *, header: bool) -> Source:
     # Asking for a transposed table keeps every column as text.
-    cells, sha256 = read_file(path.expanduser(), InputSpec(header=header, transpose=True))
-    return replace(as_text(cells), sha256=sha256)
+    cells = read_cells(path, InputSpec(header=header, transpose=True))
+    return replace(as_text(cells), sha256=cells.sha256)

@@ -2,16 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from screeline.errors import SpecError
 from screeline.inputs.cells import transposed
-from screeline.inputs.columns import typed
+from screeline.inputs.columns.types import typed
 from screeline.inputs.dataset import Dataset
-from screeline.inputs.files import read_file
-from screeline.inputs.frames import digest, read_object
 from screeline.inputs.labels_file import with_labels
+from screeline.inputs.readers import read_cells
 from screeline.inputs.source import Source
 from screeline.inputs.validation import validate_new_rows
 from screeline.schemas.spec.input import InputSpec
@@ -22,14 +20,10 @@ def read(data: Any, spec: InputSpec) -> Source:
     data = spec.path if data is None else data
     if data is None:
         raise SpecError("There is no table to read. Give a file, or set input.path.")
-    if isinstance(data, str | Path):
-        cells, sha256 = read_file(Path(data).expanduser(), spec)
-    else:
-        cells = read_object(data, spec)
-        sha256 = digest(cells)
+    cells = read_cells(data, spec)
     if spec.transpose and not cells.bare:
         cells = transposed(cells, spec.id)
-    source = replace(typed(cells, spec), sha256=sha256, bare=cells.bare)
+    source = replace(typed(cells, spec), sha256=cells.sha256, bare=cells.bare)
     return source if spec.labels_file is None else with_labels(source, spec.labels_file, spec)
 
 

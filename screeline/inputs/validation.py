@@ -8,12 +8,12 @@ import polars as pl
 
 from screeline.core.arrays import Floats, Mask
 from screeline.errors import InputError, SpecError
+from screeline.inputs.columns.ids import find_id, is_distinct, row_ids
+from screeline.inputs.columns.roles import CONSTANT, EMPTY, Extremes, Verdict, assign_roles, label_text
 from screeline.inputs.contract import check
 from screeline.inputs.dataset import Dataset
 from screeline.inputs.dissimilarity import checked_matrix
-from screeline.inputs.ids import find_id, is_distinct, row_ids
 from screeline.inputs.names import listed, names_id, quoted
-from screeline.inputs.roles import CONSTANT, EMPTY, Extremes, Verdict, assign_roles, label_text
 from screeline.inputs.source import Source
 from screeline.schemas.notice import Notice
 from screeline.schemas.spec.input import InputSpec
@@ -68,7 +68,8 @@ def _validate_dissimilarity(source: Source, spec: InputSpec) -> Dataset:
     check(source, spec, verdicts, extremes)
     dataset = _dataset(source, spec, verdicts, square, extremes)
     values = checked_matrix(source.name, dataset.values, square)
-    return replace(dataset, values=values, ids=dataset.ids if id_column else dataset.numeric.alias("id"))
+    ids = dataset.ids if id_column else dataset.numeric.alias("id")
+    return replace(dataset, values=values, ids=ids, dissimilarity=True)
 
 
 def _dataset(

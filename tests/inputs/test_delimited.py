@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from screeline.errors import InputError
-from screeline.inputs import delimited
+from screeline.inputs.readers import delimited
 from tests.inputs.helpers import column, content, load, notices, roles
 
 PLAIN = "id,a,b\nr1,1.5,20\nr2,2.5,10\nr3,4,35\n"
@@ -50,7 +50,7 @@ def either_reader(request, monkeypatch):
     """Small files go through the csv module and large ones through Polars. Both must read alike."""
     if request.param == "large":
         monkeypatch.setattr(delimited, "LARGE", 16)
-        monkeypatch.setattr("screeline.inputs.rows._HEAD_ROWS", 8)
+        monkeypatch.setattr("screeline.inputs.text.rows._HEAD_ROWS", 8)
 
 
 @pytest.mark.parametrize("form", FORMS)

@@ -1,23 +1,36 @@
 """Reads a table from a DuckDB file."""
 
 from pathlib import Path
+from typing import Any
 
 from screeline.errors import InputError, QueryError
 from screeline.inputs.cells import Cells
-from screeline.inputs.frames import from_arrow
 from screeline.inputs.limits import check_shape
 from screeline.inputs.names import listed
+from screeline.inputs.readers.entries import Reader
+from screeline.inputs.readers.typed import from_arrow
 from screeline.schemas.spec.input import InputSpec
 
 # The query sees this database and nothing else: no other file, and no download.
 _SETTINGS = {"autoinstall_known_extensions": False, "enable_external_access": False}
 
 
-def read_database(path: Path, spec: InputSpec) -> Cells:
+def _accepts(data: Any) -> bool:
+    if not isinstance(data, str | Path) or not (path := Path(data).expanduser()).is_file():
+        return False
+    try:
+        with path.open("rb") as file:
+            return file.read(12)[8:] == b"DUCK" and b"\0" in file.read(8)
+    except OSError:  # the reader of files says why
+        return False
+
+
+def _read(data: str | Path, spec: InputSpec) -> Cells:
     """The result of `input.query`, or the file's only table. The file is opened read-only."""
     import duckdb
     import pyarrow as pa
 
+    path = Path(data).expanduser()
     try:
         connection = duckdb.connect(path, read_only=True, config=dict(_SETTINGS))
     except duckdb.Error as error:
@@ -44,3 +57,6 @@ def _only_table(name: str, tables: list[str]) -> str:
             'Say which rows to analyse, with --input.query "select * from TABLE".'
         )
     return 'from "{}"'.format(tables[0].replace('"', '""'))
+
+
+READER = Reader(_accepts, _read)

@@ -14,7 +14,8 @@ from screeline.errors import InputError
 from screeline.inputs.cells import Cells, stacked
 from screeline.inputs.limits import check_expansion, check_shape
 from screeline.inputs.names import listed, quoted
-from screeline.inputs.rows import gather, read_head
+from screeline.inputs.readers.entries import Format
+from screeline.inputs.text.rows import gather, read_head
 from screeline.schemas.spec.input import InputSpec
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ _CELL_ROW = re.compile(rb'<(?:\w+:)?c [^>]*?r="[A-Z]{1,3}(\d+)"[^>]*(?<!/)>')
 _BYTES_A_CELL = 150  # the reader's grid, and the views that are taken of it
 
 
-def read_workbook(name: str, content: bytes, spec: InputSpec) -> Cells:
+def _read(name: str, content: bytes, spec: InputSpec) -> Cells:
     """Read `input.sheet`, or else the visible sheet that has the most numbers."""
     import fastexcel
 
@@ -104,3 +105,6 @@ def _check_size(name: str, content: bytes) -> None:
                 columns = sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters)))
                 check_shape(name, rows, columns)
                 check_memory(name, rows * columns * _BYTES_A_CELL)
+
+
+FORMAT = Format("a workbook", lambda content: content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")), _read)

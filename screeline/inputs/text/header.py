@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import islice, pairwise
 
 from screeline.inputs.names import names_id
-from screeline.inputs.numbers import GAPS, TRUTHS, UNITS
+from screeline.inputs.text.numbers import GAPS, TRUTHS, UNITS
 from screeline.schemas.spec.input import InputSpec
 
 Row = list[str]

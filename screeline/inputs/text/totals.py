@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from screeline.core.arrays import Floats, Mask
 from screeline.inputs.cells import Cells
-from screeline.inputs.numbers import Kind
+from screeline.inputs.text.numbers import Kind
 
 _TOTAL = re.compile(
     r"\W*((grand|overall) )?(totals?|totale|totaal|totaux|sum|summe|suma|somme|gesamt\w*|insgesamt|razem|итого|всего|"

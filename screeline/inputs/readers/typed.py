@@ -16,23 +16,6 @@ from screeline.inputs.source import matrix_of, narrowed
 from screeline.schemas.spec.input import InputSpec
 
 
-def read_object(data: Any, spec: InputSpec) -> Cells:
-    """Read a Polars or pandas frame, an Arrow table, or a 2-D array."""
-    if isinstance(data, pl.LazyFrame):
-        data = data.collect()
-    if hasattr(data, "iloc") and hasattr(data, "columns"):
-        return _from_pandas(data, spec)
-    if hasattr(data, "column_names") and hasattr(data, "columns"):
-        return from_arrow("the table", data, spec)
-    if isinstance(data, pl.DataFrame | dict) or hasattr(data, "__arrow_c_stream__"):
-        try:
-            frame = data if isinstance(data, pl.DataFrame) else pl.DataFrame(data, strict=False)
-        except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
-            raise InputError(f"The data cannot be made into a table: {error}") from None
-        return from_columns("the table", frame.columns, frame.get_columns(), spec)
-    return _from_array(data, spec)
-
-
 def from_columns(
     name: str, names: list[str], columns: list[pl.Series], spec: InputSpec, indexed: bool = False
 ) -> Cells:
@@ -96,49 +79,3 @@ def digest(cells: Cells) -> str:
 def _described(column: pl.Series) -> pl.Series:
     """Lists, records and other objects as text. They are never features."""
     return pl.Series([None if item is None else str(item) for item in column.to_list()], dtype=pl.String)
-
-
-def _from_pandas(frame: Any, spec: InputSpec) -> Cells:
-    names = [" ".join(map(str, name)).strip() if isinstance(name, tuple) else str(name) for name in frame.columns]
-    columns = [_from_pandas_column(column) for _, column in frame.items()]
-    index = frame.index
-    counted = index.dtype.kind in "iu" and (not index.is_unique or np.array_equal(index, np.arange(len(index))))
-    indexed = index.name not in names and (index.name is not None or not counted)
-    if indexed:
-        labels = index.map(lambda levels: " ".join(map(str, levels))) if index.nlevels > 1 else index
-        names.insert(0, "" if index.name is None else str(index.name))
-        columns.insert(0, _from_pandas_column(labels.to_series()))
-    return from_columns("the table", names, columns, spec, indexed)
-
-
-def _from_pandas_column(column: Any) -> pl.Series:
-    import pyarrow as pa
-
-    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iubf":
-        return pl.Series(column.to_numpy())
-    if column.dtype.name == "category":
-        return _from_pandas_column(column.astype(object)).cast(pl.String).cast(pl.Categorical)
-    try:
-        array = pa.array(column, from_pandas=True)
-        if not isinstance(array.type, pa.BaseExtensionType):
-            return pl.Series(array)
-    except (pa.ArrowException, OverflowError):
-        pass  # numbers and text in one column, as in a file, or objects that Arrow has no type for
-    return pl.Series(
-        [None if gap else str(item) for item, gap in zip(column, column.isna(), strict=True)], dtype=pl.String
-    )
-
-
-def _from_array(data: Any, spec: InputSpec) -> Cells:
-    try:
-        array = data if isinstance(data, np.ndarray) else np.asarray(data)
-        if array.ndim != 2 or not array.size or np.iscomplexobj(array):
-            raise ValueError(f"it is {type(data).__name__} of shape {array.shape} and type {array.dtype}")
-        check_shape("the array", *(array.T if spec.transpose else array).shape)
-        numbers = np.ma.filled(array.astype(np.float64), np.nan)
-    except InputError:
-        raise
-    except (TypeError, ValueError) as error:
-        raise InputError(f"The data must be a path, a frame, or a 2-D array of real numbers, but {error}.") from None
-    numbers = np.ascontiguousarray(numbers.T if spec.transpose else numbers)
-    return Cells("the array", positions(numbers.shape[1]), stacked([]), [], numbers, bare=True)

@@ -8,8 +8,8 @@ import polars as pl
 
 from screeline.core.arrays import Floats, Indices
 from screeline.errors import SpecError
+from screeline.inputs.columns.ids import is_counter, is_date
 from screeline.inputs.dataset import Role
-from screeline.inputs.ids import is_counter, is_date
 from screeline.inputs.names import listed, names_code, names_counter, names_date, names_id, names_year
 from screeline.inputs.source import Source
 from screeline.schemas.spec.input import InputSpec

@@ -10,9 +10,9 @@ from screeline.core.arrays import Floats, Mask
 from screeline.errors import InputError
 from screeline.inputs.cells import Cells
 from screeline.inputs.names import distinct, is_unnamed, kept_as_written, listed, quoted
-from screeline.inputs.numbers import CURRENCY, TEXT_GAPS, Kind, missing_numbers, parse
 from screeline.inputs.source import Source, Strays
-from screeline.inputs.totals import closing_totals
+from screeline.inputs.text.numbers import CURRENCY, TEXT_GAPS, Kind, missing_numbers, parse
+from screeline.inputs.text.totals import closing_totals
 from screeline.schemas.notice import Notice
 from screeline.schemas.spec.input import InputSpec
 

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from screeline.errors import InputError
-from screeline.inputs.header import Row, is_number, usual_width
 from screeline.inputs.limits import MOST_COLUMNS, check_shape
+from screeline.inputs.text.header import Row, is_number, usual_width
 
 if TYPE_CHECKING:
     from _csv import Reader

@@ -10,9 +10,9 @@ import polars as pl
 
 from screeline.errors import InputError
 from screeline.inputs.cells import Cells, stacked, turned
-from screeline.inputs.header import Row, extent, find_shape, is_blank, is_comment, is_number, is_word, uncommented
 from screeline.inputs.limits import check_shape
 from screeline.inputs.names import listed, positions, quoted
+from screeline.inputs.text.header import Row, extent, find_shape, is_blank, is_comment, is_number, is_word, uncommented
 from screeline.schemas.notice import Notice
 from screeline.schemas.spec.input import InputSpec
 

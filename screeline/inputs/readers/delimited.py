@@ -11,13 +11,14 @@ import polars as pl
 from screeline.core.arrays import Mask
 from screeline.errors import InputError
 from screeline.inputs.cells import Cells, stacked
-from screeline.inputs.dialect import as_utf8, find_separator, lines_of, split
-from screeline.inputs.header import is_blank
 from screeline.inputs.limits import check_shape
 from screeline.inputs.names import kept_as_written
-from screeline.inputs.numbers import Kind, parse
-from screeline.inputs.rows import Head, Numbered, gather, may_be_note, read_head, without_margins
+from screeline.inputs.readers.entries import Format
 from screeline.inputs.source import matrix_of
+from screeline.inputs.text.dialect import as_utf8, find_separator, lines_of, split
+from screeline.inputs.text.header import is_blank
+from screeline.inputs.text.numbers import Kind, parse
+from screeline.inputs.text.rows import Head, Numbered, gather, may_be_note, read_head, without_margins
 from screeline.schemas.spec.input import InputSpec
 
 LARGE = 1 << 20  # bytes
@@ -25,7 +26,7 @@ _PIECE = 1 << 20
 _MOST_TEXT_COLUMNS = 2_000  # past this, Polars is slower than the csv module
 
 
-def read_delimited(name: str, content: bytes, spec: InputSpec) -> Cells:
+def _read(name: str, content: bytes, spec: InputSpec) -> Cells:
     """Read text in any of the usual dialects."""
     content, encoding = as_utf8(name, content, spec.encoding)
     separator = spec.separator or find_separator(lines_of(name, content))
@@ -145,3 +146,6 @@ def _is_irregular(columns: list[pl.Series], text: pl.Series, content: bytes, sep
     body = np.frombuffer(content, np.uint8, offset=start)
     found = sum(np.count_nonzero(body[at : at + _PIECE] == ord(separator)) for at in range(0, len(body), _PIECE))
     return bool(found != len(columns[0]) * (len(columns) - 1) + text.str.count_matches(separator, literal=True).sum())
+
+
+FORMAT = Format("text", lambda content: True, _read)

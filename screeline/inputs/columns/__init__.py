@@ -1,0 +1,1 @@
+"""What each column is: its type, its gaps and its role."""

@@ -1,0 +1,28 @@
+"""Reads a Polars frame, or whatever Polars makes one of."""
+
+from typing import Any
+
+import polars as pl
+
+from screeline.errors import InputError
+from screeline.inputs.cells import Cells
+from screeline.inputs.readers.entries import Reader
+from screeline.inputs.readers.typed import from_columns
+from screeline.schemas.spec.input import InputSpec
+
+
+def _accepts(data: Any) -> bool:
+    return isinstance(data, pl.DataFrame | pl.LazyFrame | dict) or hasattr(data, "__arrow_c_stream__")
+
+
+def _read(data: Any, spec: InputSpec) -> Cells:
+    if isinstance(data, pl.LazyFrame):
+        data = data.collect()
+    try:
+        frame = data if isinstance(data, pl.DataFrame) else pl.DataFrame(data, strict=False)
+    except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
+        raise InputError(f"The data cannot be made into a table: {error}") from None
+    return from_columns("the table", frame.columns, frame.get_columns(), spec)
+
+
+READER = Reader(_accepts, _read)
