@@ -1,13 +1,11 @@
 """The stage that fills the gaps."""
 
 from collections.abc import Iterator
-
-import numpy as np
+from dataclasses import replace
 
 from screeline.core.completion.ensemble.redraw import predictive_draws
 from screeline.core.completion.lowrank.fitting import LOW_RANK_METHODS
 from screeline.model.imputer import Filled, Imputer
-from screeline.model.imputer.cells import place
 from screeline.model.imputer.held_out import held_out_tables
 from screeline.model.transform import Matrix
 from screeline.schemas.notice import Notice
@@ -30,17 +28,17 @@ def complete(matrix: Matrix, spec: Spec) -> Outcome[Filled]:
     imputer, learned = Imputer.fit(matrix, spec)
     tables = {**imputer.tables(), **held_out_tables(learned, matrix.transform, spec.impute)}
     notices = list(_unused_settings(spec.impute))
-    if not np.isnan(matrix.values).any():
-        return Outcome(imputer.fill(matrix), {ImputedCells: ImputedCells.empty(), **tables}, notices)
-    values, cells = place(matrix, *learned.fill(matrix.values), imputer.bounds)
+    filled = imputer.fill(matrix)
+    if filled.cells is None:
+        return Outcome(filled, {ImputedCells: ImputedCells.empty(), **tables}, notices)
     if learned.low_rank and not learned.low_rank.converged:
         message = (
             f"The {spec.impute.method} fills were still changing after {learned.low_rank.iterations:,} iterations. "
             "Lower impute.rank, raise impute.max_iter, or use the method auto."
         )
         notices.append(Notice("fills_not_converged", message))
-    filled = Filled(matrix, values, cells, predictive_draws(matrix.values, learned, spec.seed))
-    return Outcome(filled, {ImputedCells: cells.content(), **tables}, notices)
+    redraw = predictive_draws(matrix.values, learned, spec.seed)
+    return Outcome(replace(filled, redraw=redraw), {ImputedCells: filled.cells.content(), **tables}, notices)
 
 
 def _unused_settings(impute: ImputeSpec) -> Iterator[Notice]:

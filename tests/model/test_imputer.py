@@ -13,6 +13,7 @@ from screeline.model.transform import Matrix, Transform
 from screeline.schemas.spec import Spec
 from screeline.schemas.tables.base import parts_of
 from screeline.tasks.completion import complete
+from tests.core.completion.lowrank_twins import naive_hard
 from tests.core.completion.made_up import clustered, correlated, hidden
 
 METHODS = ["mean", "hard", "soft", "regularized", "mixture", "auto"]
@@ -100,7 +101,7 @@ def test_a_column_with_no_negative_value_gets_no_negative_fill(awkward, impute, 
 def test_hard_is_bounded_only_when_asked(awkward):
     matrix = encoded(awkward("fill_goes_negative"))
     outcome, tables = run(matrix, method="hard", rank=1)
-    assert np.array_equal(outcome.value.values, core.complete(matrix.values, "hard", rank=1).filled)
+    assert outcome.value.values == pytest.approx(core.complete(matrix.values, "hard", rank=1).filled, abs=1e-10)
     assert tables["imputed_cells"]["value"].item() < 0
     assert run(matrix, method="hard", rank=1, bounds={"spend": [5, None]})[1]["imputed_cells"]["value"].item() == 5
 
@@ -138,18 +139,27 @@ def test_a_text_gap_gets_shares_that_sum_to_one_and_the_right_category():
 @pytest.mark.parametrize(
     ("method", "shape"), [*((method, (120, 6)) for method in METHODS), ("auto", (30, 400)), ("mixture", (250, 320))]
 )
-def test_stored_tables_give_the_fitted_rows_their_fills_again(method, shape):
-    matrix = encoded(framed(hidden(np.exp(correlated(*shape, seed=2) / 2), 0.1, seed=3)))
-    outcome, tables = run(matrix, method=method, **({"rank": 1, "tol": 1e-15} if method == "hard" else {}))
+@pytest.mark.parametrize("share", [0.1, 0.6])
+def test_stored_tables_give_the_fitted_rows_their_fills_again(method, shape, share):
+    matrix = encoded(framed(hidden(np.exp(correlated(*shape, seed=2) / 2), share, seed=3)))
+    outcome, tables = run(matrix, method=method)
     shuffled = {name: rows.sample(fraction=1, shuffle=True, seed=0) for name, rows in tables.items()}
     again = Imputer.from_tables(shuffled.get).fill(matrix)
-    tolerance = 1e-4 if method in ("hard", "soft", "regularized") else 1e-9
-    assert again.values == pytest.approx(outcome.value.values, abs=tolerance)
-    assert again.cells.table()["std_error"].to_numpy() == pytest.approx(
-        tables["imputed_cells"]["std_error"], rel=100 * tolerance
-    )
+    assert again.values == pytest.approx(outcome.value.values, abs=1e-9)
+    assert again.cells.table()["std_error"].to_numpy() == pytest.approx(tables["imputed_cells"]["std_error"], rel=1e-7)
     observed = ~np.isnan(matrix.values)
     assert np.array_equal(outcome.value.values[observed], matrix.values[observed])
+
+
+@pytest.mark.parametrize("shape", [(80, 7), (12, 40)])
+def test_the_model_of_hard_stops_where_the_textbook_does_even_for_one_row(shape):
+    matrix = encoded(framed(hidden(correlated(*shape, seed=0), 0.3, seed=1)))
+    expected, iterations, _ = naive_hard(matrix.values, 5)
+    assert iterations == 100
+    outcome, tables = run(matrix, method="hard", rank=5)
+    assert outcome.value.values == pytest.approx(expected, abs=1e-8)
+    one_row = Matrix(matrix.values[3:4], matrix.ids[3:4], matrix.transform)
+    assert Imputer.from_tables(tables.get).fill(one_row).values == pytest.approx(expected[3:4], abs=1e-8)
 
 
 @pytest.mark.parametrize("shape", [(300, 8), (60, 600)])

@@ -103,12 +103,11 @@ def _complete(x: Floats, request: Request, seed: int, groups: Indices | None) ->
         return Completion(filled, method, weights, partial(_errors, filled, gaps, request, seed), gaps)
 
     learned = learn(x, request, seed, groups)
-    values, errors = learned.fill(x)
+    values, errors = learned.model.predict(x)
     if learned.low_rank:
         return _of_low_rank(learned.low_rank, request, errors.view, gaps)
     filled, columns = x.copy(), np.nonzero(gaps)[1]
-    lower, upper = natural_bounds(x)
-    filled[gaps] = values.clip(lower[columns], upper[columns])
+    filled[gaps] = natural_bounds(x).clip(values, columns)
     weights = {name: result.weight for name, result in learned.results.items() if result.weight}
     rank_used = request.rank if method == "auto" else None
     return Completion(filled, method, weights, errors.view, gaps, ENSEMBLE.iterations, rank=rank_used)
@@ -123,4 +122,4 @@ def _of_low_rank(fit: LowRankFit, request: Request, errors: Callable[[], Floats]
 
 def _errors(filled: Floats, gaps: Mask, request: Request, seed: int) -> Floats:
     x = np.where(gaps, np.nan, filled)
-    return learn(x, request, seed).fill(x)[1]
+    return learn(x, request, seed).model.predict(x)[1]

@@ -14,7 +14,7 @@ def hide(observed: Mask, fraction: float, rng: np.random.Generator, groups: Indi
     Columns with one number in `groups` indicate the categories of one text column. They hide together, and count once.
     Generators in the same state give masks that are nested across fractions.
     """
-    first, members = _variables(groups)
+    first, members = _variables(groups, observed.shape[1])
     return _earliest(rng.random(observed[:, first].shape), observed[:, first], fraction)[:, members]
 
 
@@ -24,7 +24,7 @@ def hide_in_pattern(
     """As `hide`, in any of `PATTERNS`. Every column of x needs an observed cell."""
     if pattern == "random":
         return hide(~np.isnan(x), fraction, rng, groups)
-    first, members = _variables(groups)
+    first, members = _variables(groups, x.shape[1])
     x = x[:, first]
     if pattern == "blocks":
         turns = _turns_by_block(len(x), x.shape[1], rng)
@@ -38,13 +38,12 @@ def hide_in_pattern(
     return _earliest(turns, ~np.isnan(x), fraction)[:, members]
 
 
-def _variables(groups: Indices | None) -> tuple[Indices | slice, Indices | slice]:
+def _variables(groups: Indices | None, width: int) -> tuple[Indices, Indices]:
     """One column to stand for each group, and for each column the position of its group."""
-    if groups is not None:
-        _, first, members = np.unique(groups, return_index=True, return_inverse=True)
-        if len(first) < len(groups):
-            return first, members
-    return slice(None), slice(None)
+    _, first, members = np.unique(
+        np.arange(width) if groups is None else groups, return_index=True, return_inverse=True
+    )
+    return first, members
 
 
 def _earliest(turns: Floats, observed: Mask, fraction: float) -> Mask:

@@ -8,10 +8,9 @@ import numpy as np
 import polars as pl
 
 from screeline.core.arrays import Floats, Indices
-from screeline.core.completion.bounds import natural_bounds
+from screeline.core.completion.bounds import Bounds, natural_bounds
 from screeline.core.runtime.threads import blocks
 from screeline.errors import SpecError
-from screeline.model.imputer.stored import Bounds
 from screeline.model.transform import Matrix, Transform
 from screeline.schemas.spec.completion import Interval
 from screeline.schemas.tables.base import Content
@@ -58,7 +57,8 @@ def bounds_of(matrix: Matrix, asked: Mapping[str, Interval], *, natural: bool) -
     transform, width = matrix.transform, matrix.values.shape[1]
     lowest, highest = np.full(width, -np.inf), np.full(width, np.inf)
     if natural:
-        lowest, highest = natural_bounds(matrix.values, matrix.transform.lowest, matrix.transform.highest)
+        implied = natural_bounds(matrix.values, transform.lowest, transform.highest)
+        lowest, highest = implied.lowest, implied.highest
     text = transform.categories.is_not_null().to_numpy()
     lowest[text], highest[text] = 0, 1
     numeric = {name: at for at, name in enumerate(transform.features.to_list()) if not text[at]} if asked else {}
@@ -80,10 +80,11 @@ def place(matrix: Matrix, fills: Floats, errors: Floats, bounds: Bounds) -> tupl
     """The matrix with the fills in it, each made a possible value; and the cells of the input that they fill."""
     transform, gaps = matrix.transform, np.flatnonzero(np.isnan(matrix.values))
     rows, columns = np.divmod(gaps, matrix.values.shape[1])
-    lower, upper = _scaled(bounds.lowest, transform, +1)[columns], _scaled(bounds.highest, transform, -1)[columns]
-    fills = np.minimum(np.maximum(fills, lower), upper)
-    values = np.where(fills <= lower, bounds.lowest[columns], in_user_units(fills, transform, columns))
-    values = np.where(fills >= upper, bounds.highest[columns], values)
+    scaled = Bounds(_scaled(bounds.lowest, transform, +1), _scaled(bounds.highest, transform, -1))
+    fills = scaled.clip(fills, columns)
+    # A fill at a bound is that bound exactly, whatever rounding does when the scaling is undone.
+    values = np.where(fills <= scaled.lowest[columns], bounds.lowest[columns], in_user_units(fills, transform, columns))
+    values = np.where(fills >= scaled.highest[columns], bounds.highest[columns], values)
     errors = errors * transform.scale[columns]
     logged = np.flatnonzero(transform.logged[columns])
     errors[logged] = (1 + values[logged]) * np.sinh(errors[logged].clip(max=_LARGEST_LOG))

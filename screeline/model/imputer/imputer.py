@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from screeline.core.arrays import Floats, Redraw
+from screeline.core.completion.bounds import Bounds
 from screeline.core.completion.ensemble.candidates import Request
 from screeline.core.completion.ensemble.learn import Learned, learn
 from screeline.core.completion.ensemble.model import Model
@@ -14,7 +15,7 @@ from screeline.core.completion.fill import checked
 from screeline.core.runtime.threads import one_blas_thread
 from screeline.errors import SpecError
 from screeline.model.imputer.cells import Cells, bounds_of, place
-from screeline.model.imputer.stored import Bounds, model_tables, stored_model
+from screeline.model.imputer.stored import model_tables, stored_model
 from screeline.model.transform import Matrix
 from screeline.schemas.spec import Spec
 from screeline.schemas.tables.base import Reader, Tables
@@ -35,7 +36,7 @@ class Imputer:
     """Fills any rows that are encoded as the fitted ones were. Each row's fills depend on it alone."""
 
     model: Model
-    bounds: Bounds
+    bounds: Bounds  # in the user's units
     features: pl.Series
 
     @classmethod

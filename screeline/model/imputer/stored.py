@@ -1,17 +1,19 @@
 """The filling model as tables, and back again."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, fields
+from dataclasses import fields
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from screeline.core.arrays import Floats
+from screeline.core.completion.bounds import Bounds
 from screeline.core.completion.ensemble.factors import Factors
 from screeline.core.completion.ensemble.log_transform import LogTransform
 from screeline.core.completion.ensemble.mixtures import Mixtures
 from screeline.core.completion.ensemble.model import Member, Model, Predictor
+from screeline.core.completion.lowrank.replay import Replay
 from screeline.errors import QueryError
 from screeline.schemas.tables.base import Table
 from screeline.schemas.tables.completion import FillFeatures, FillParameters
@@ -21,18 +23,11 @@ _KEYS = ("component", "position", "other_position")
 _AXES = {
     **dict.fromkeys(("order", "warped", "freedom"), ()),
     **dict.fromkeys(("size", "weight"), _KEYS[:1]),
-    **dict.fromkeys(("blend_weight", "error_weight", "center", "noise"), _KEYS[1:2]),
+    **dict.fromkeys(("blend_weight", "error_weight", "center", "noise", "start"), _KEYS[1:2]),
     **dict.fromkeys(("mean", "loading"), _KEYS[:2]),
     "covariance": _KEYS,
+    "axis": ("other_position", "component", "position"),
 }
-
-
-@dataclass(frozen=True)
-class Bounds:
-    """The least and greatest fill of each fitted column, in the user's units; infinite where there is no bound."""
-
-    lowest: Floats
-    highest: Floats
 
 
 def model_tables(model: Model, bounds: Bounds, features: pl.Series) -> dict[type[Table], pl.DataFrame]:
@@ -75,11 +70,12 @@ def stored_model(table: Callable[[str], pl.DataFrame]) -> tuple[Model, Bounds]:
         array[keys] = rows["value"].to_numpy() if keys else rows["value"].item()
         candidates.setdefault(name, {})[parameter] = array
     ordered = sorted(candidates.items(), key=lambda item: float(item[1]["order"]))
-    members = tuple(Member(name, _predictor(arrays), bool(arrays["warped"])) for name, arrays in ordered)
+    center, scale = columns["center"].to_numpy(), columns["scale"].to_numpy()
+    members = tuple(Member(name, _predictor(arrays, center, scale), bool(arrays["warped"])) for name, arrays in ordered)
     logged = any(member.logged for member in members)
     model = Model(
-        center=columns["center"].to_numpy(),
-        scale=columns["scale"].to_numpy(),
+        center=center,
+        scale=scale,
         log_transform=LogTransform(*(columns[f"log_{field.name}"].to_numpy() for field in fields(LogTransform)))
         if logged
         else None,
@@ -106,6 +102,8 @@ def _entries(model: Model) -> Iterator[tuple[str, str, NDArray[np.int32], Floats
         if isinstance(fit, Mixtures):
             arrays |= {"size": np.diff(fit.starts), "freedom": fit.freedom, "weight": fit.weights}
             arrays |= {"mean": fit.means, "covariance": fit.covariances}
+        elif isinstance(fit, Replay):
+            arrays |= {"start": fit.start, "axis": fit.steps}
         else:
             arrays |= {"center": fit.center, "noise": fit.noise, "loading": fit.loadings.T}
         for parameter, numbers in arrays.items():
@@ -117,7 +115,9 @@ def _entries(model: Model) -> Iterator[tuple[str, str, NDArray[np.int32], Floats
             yield member.name, parameter, keys[:, kept], array.ravel()[kept]
 
 
-def _predictor(arrays: dict[str, Floats]) -> Predictor:
+def _predictor(arrays: dict[str, Floats], center: Floats, scale: Floats) -> Predictor:
+    if "axis" in arrays:
+        return Replay(arrays["start"], arrays["axis"], center, scale)
     if "covariance" not in arrays:
         loadings = arrays.get("loading", np.zeros((0, len(arrays["center"]))))
         return Factors(arrays["center"], np.ascontiguousarray(loadings.T), arrays["noise"])

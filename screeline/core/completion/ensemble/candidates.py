@@ -11,7 +11,8 @@ from screeline.core.arrays import Floats
 from screeline.core.completion.ensemble.factors import Factors, column_means, fit_factors, fit_kriging, from_low_rank
 from screeline.core.completion.ensemble.mixtures import Mixtures, Training, fit_gaussians, fit_mixtures
 from screeline.core.completion.ensemble.model import Predictor
-from screeline.core.completion.ensemble.tiers import FINEST_MIXTURE, Effort
+from screeline.core.completion.ensemble.plan import FitPlan
+from screeline.core.completion.ensemble.tiers import LIMITS
 from screeline.core.completion.lowrank.blocks import leading_axes
 from screeline.core.completion.lowrank.fitting import LOW_RANK_METHODS, fit_low_rank
 
@@ -80,29 +81,29 @@ class Candidate:
         return self.view == "logged"
 
 
-def line_up(table: Floats, center: Floats, scale: Floats, request: Request, effort: Effort) -> list[Candidate]:
+def line_up(table: Floats, center: Floats, scale: Floats, request: Request, plan: FitPlan) -> list[Candidate]:
     """The candidates for a standardised table. The first, the base, is the Gaussian model that others start from."""
     n, p = table.shape
     blended = request.method == "mixture" or (request.method == "auto" and request.rank is None)
-    factors = Candidate("factors", partial(_factors, effort), prior=0.3, knows_error=True, eligible=blended)
+    factors = Candidate("factors", partial(_factors, plan), prior=0.3, knows_error=True, eligible=blended)
     ridges = [Setting(penalty=ridge * p) for ridge in _RIDGES]
     gaussian = Candidate("gaussian", _gaussians, ridges, prior=0.25, components=1, knows_error=True, eligible=blended)
-    found = [gaussian if effort.gaussian else factors]
+    found = [gaussian if plan.gaussian else factors]
     if blended:
-        for size in effort.mixture_sizes:
-            if effort.mixture_rows >= 2 * size:
-                fit = partial(_mixtures, size, effort.mixture_rows)
+        for size in plan.mixture_sizes:
+            if plan.mixture_rows >= 2 * size:
+                fit = partial(_mixtures, size, plan.mixture_rows)
                 found.append(
                     Candidate(f"mixture_{size}", fit, prior=min(size / 6, 1), components=size, knows_error=True)
                 )
-        if effort.gaussian and effort.factors:
+        if plan.gaussian and plan.factors:
             found.append(factors)
-        if effort.kriging:
+        if plan.kriging:
             found.append(Candidate("kriging", _kriging, [Setting(penalty=ridge) for ridge in _KRIGING_RIDGES], 1.0))
     if request.method in LOW_RANK_METHODS:  # these see the columns as they were given
         view: View = "centred" if (np.abs(center) < 1e-9 * scale).all() else "given"
         found.append(replace(_low_rank(request.method, table, center, scale, request, prior=1.0), view=view))
-    elif request.method == "auto" and min(n, p) > 1 and (effort.low_rank or request.rank):
+    elif request.method == "auto" and min(n, p) > 1 and (plan.low_rank or request.rank):
         quick = Request(rank=request.rank, max_iter=200 if request.rank else 30, tol=1e-8 if request.rank else 1e-3)
         found.append(_low_rank("regularized", table, np.zeros(p), np.ones(p), quick, prior=0.0 if blended else 1.0))
         found.append(_low_rank("soft", table, np.zeros(p), np.ones(p), quick, prior=0.0))
@@ -120,11 +121,11 @@ def _gaussians(job: Job, settings: Sequence[Setting]) -> Iterator[Predictor]:
 def _mixtures(size: int, rows: int, job: Job, settings: Sequence[Setting]) -> Iterator[Predictor]:
     assert isinstance(job.base, Mixtures)
     table = job.table if rows >= len(job.table) else job.table[job.rng.permutation(len(job.table))[:rows]]
-    yield fit_mixtures(table, job.base, [size] * job.members, _FINE if size == FINEST_MIXTURE else ENSEMBLE, job.rng)
+    yield fit_mixtures(table, job.base, [size] * job.members, _FINE if size == LIMITS.fine_size else ENSEMBLE, job.rng)
 
 
-def _factors(effort: Effort, job: Job, settings: Sequence[Setting]) -> Iterator[Predictor]:
-    yield fit_factors(job.table, effort.factor_rank, effort.factor_iterations)
+def _factors(plan: FitPlan, job: Job, settings: Sequence[Setting]) -> Iterator[Predictor]:
+    yield fit_factors(job.table, plan.factor_rank, plan.factor_iterations)
 
 
 def _kriging(job: Job, settings: Sequence[Setting]) -> Iterator[Predictor]:

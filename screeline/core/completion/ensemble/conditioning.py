@@ -13,7 +13,10 @@ _NEGLIGIBLE_SHARE = 1e-3
 
 
 @inlined
-def _find_gaps(row: Floats, gaps: Indices) -> int:
+def _find_gaps(
+    row: Floats,  # p
+    gaps: Indices,  # out: p + 1, of which the first entries become the columns of the gaps
+) -> int:
     count = 0
     for column in range(len(row)):
         gaps[count] = column
@@ -22,7 +25,11 @@ def _find_gaps(row: Floats, gaps: Indices) -> int:
 
 
 @inlined
-def _factorise(factor: Floats, right: Floats, size: int) -> float:
+def _factorise(
+    factor: Floats,  # in and out: at least size × size, lower triangle
+    right: Floats,  # in and out: at least size
+    size: int,
+) -> float:
     """Turn A into L and `right` into L⁻¹ right, in place, where A = L Lᵀ. Returns −log |L|."""
     product, logarithm = 1.0, 0.0
     for a in range(size):
@@ -44,7 +51,11 @@ def _factorise(factor: Floats, right: Floats, size: int) -> float:
 
 
 @routine
-def _solve_back(factor: Floats, right: Floats, size: int) -> None:
+def _solve_back(
+    factor: Floats,  # at least size × size
+    right: Floats,  # in and out: at least size
+    size: int,
+) -> None:
     """Turn `right` into L⁻ᵀ right."""
     for a in range(size - 1, -1, -1):
         solved = right[a] * factor[a, a]
@@ -54,7 +65,11 @@ def _solve_back(factor: Floats, right: Floats, size: int) -> None:
 
 
 @routine
-def _invert(factor: Floats, root: Floats, size: int) -> None:
+def _invert(
+    factor: Floats,  # at least size × size
+    root: Floats,  # out: at least size × size
+    size: int,
+) -> None:
     """Write L⁻ᵀ, a square root of A⁻¹, to the upper triangle of `root`."""
     for a in range(size):
         root[a, a] = factor[a, a]
@@ -66,7 +81,13 @@ def _invert(factor: Floats, root: Floats, size: int) -> None:
 
 
 @routine
-def _factorise_gaps(precision: Floats, gaps: Indices, count: int, factor: Floats, right: Floats) -> float:
+def _factorise_gaps(
+    precision: Floats,  # p × p
+    gaps: Indices,  # at least count
+    count: int,
+    factor: Floats,  # out: at least count × count
+    right: Floats,  # in and out: at least count
+) -> float:
     for a in range(count):
         for b in range(a + 1):
             factor[a, b] = precision[gaps[a], gaps[b]]
@@ -74,7 +95,14 @@ def _factorise_gaps(precision: Floats, gaps: Indices, count: int, factor: Floats
 
 
 @routine
-def _add_moments(moments: Floats, row: Floats, share: float, gaps: Indices, count: int, root: Floats) -> None:
+def _add_moments(
+    moments: Floats,  # added to: (p + 1) × (p + 1)
+    row: Floats,  # p + 1
+    share: float,
+    gaps: Indices,  # at least count
+    count: int,
+    root: Floats,  # at least count × count: of the covariance of the gaps
+) -> None:
     """Add a completed row's expected outer product to the lower triangle."""
     for a in range(len(row)):
         value = share * row[a]
@@ -97,16 +125,16 @@ def condition_mixtures(
     constants: Floats,  # K: log weight + log |P| / 2
     starts: Indices,  # mixture i has the components from starts[i] to starts[i + 1]
     freedom: float,  # of the components' t tails; 0 for Gaussian ones
-    shares: Floats,  # n × K, set to the responsibilities
-    evidence: Floats,  # for each mixture, the log likelihood is added
-    moments: Floats,  # K × (p + 1) × (p + 1): those of (x, 1) are added. If empty, the next two are added to instead
-    first: Floats,  # n × p: each gap's mean under each mixture
-    second: Floats,  # n × p: and its mean square
+    shares: Floats,  # out: n × K responsibilities
+    log_likelihood: Floats,  # added to: one for each mixture
+    moments: Floats,  # added to: K × (p + 1) × (p + 1), those of (x, 1). If it is empty, the next two are instead
+    first: Floats,  # added to: n × p, each gap's mean under each mixture
+    second: Floats,  # added to: n × p, its mean square
     gaps: Indices,  # workspace: p + 1
-    row: Floats,  # p + 1
-    factors: Floats,  # (K + 1) × m × m, for the most gaps m of any row
-    steps: Floats,  # K × m
-    distances: Floats,  # K
+    row: Floats,  # workspace: p + 1
+    factors: Floats,  # workspace: (K + 1) × m × m, for the most gaps m of any row
+    steps: Floats,  # workspace: K × m
+    distances: Floats,  # workspace: K
 ) -> None:
     """The E step of several mixtures at once."""
     width, root = x.shape[1], factors[len(factors) - 1]
@@ -137,7 +165,7 @@ def condition_mixtures(
                 odds = math.exp(max(shares[i, k] - best, -50.0))
                 shares[i, k] = odds if odds > _NEGLIGIBLE_SHARE else 0.0
                 total, kept = total + odds, kept + shares[i, k]
-            evidence[member] += best + math.log(total)
+            log_likelihood[member] += best + math.log(total)
             for slot in range(size):
                 k = start + slot
                 shares[i, k] = share = shares[i, k] / kept
@@ -163,14 +191,14 @@ def condition_mixtures(
 
 @kernel
 def draw_from_components(
-    x: Floats,  # n × p: its gaps are drawn in place
+    x: Floats,  # in and out: n × p, whose gaps are drawn
     components: Indices,  # n
-    means: Floats,
-    precisions: Floats,
+    means: Floats,  # K × p
+    precisions: Floats,  # K × p × p
     noise: Floats,  # a standard normal value for each gap
     gaps: Indices,  # workspace: p + 1
-    factor: Floats,  # p × p
-    step: Floats,  # p
+    factor: Floats,  # workspace: p × p
+    step: Floats,  # workspace: p
 ) -> None:
     """Draw each row's gaps jointly from the conditional distribution of the row's component."""
     used = 0
@@ -193,7 +221,13 @@ def draw_from_components(
 
 
 @routine
-def _pass_on_variance(row: Floats, loadings: Floats, root: Floats, transposed: Floats, variances: Floats) -> None:
+def _pass_on_variance(
+    row: Floats,  # p
+    loadings: Floats,  # p × r
+    root: Floats,  # r × r
+    transposed: Floats,  # workspace: r × r
+    variances: Floats,  # added to at each gap: p
+) -> None:
     for a in range(len(root)):
         for b in range(a + 1):
             transposed[a, b] = root[b, a]
@@ -211,9 +245,9 @@ def condition_factors(
     x: Floats,  # n × p, in units in which the noise is standard normal
     loadings: Floats,  # p × r
     complete: Floats,  # r × r: the precision of the scores of a row with no gaps
-    scores: Floats,  # n × r: x loadings, with 0 for each gap; replaced by the scores' conditional means
-    roots: Floats,  # n × r × r, zeros: set to square roots of the scores' conditional covariances
-    variances: Floats,  # n × p, or empty: the variance that the scores pass on is added at each gap
+    scores: Floats,  # n × r. In: x loadings, with 0 for each gap. Out: the scores' conditional means
+    roots: Floats,  # n × r × r. In: zeros. Out: square roots of the scores' conditional covariances
+    variances: Floats,  # added to: n × p, or empty. The variance that the scores pass on to each gap
     factor: Floats,  # workspace: r × r
 ) -> None:
     """The E step of a factor model."""

@@ -12,10 +12,11 @@ from screeline.core.completion.ensemble.factors import Factors, from_low_rank
 from screeline.core.completion.ensemble.log_transform import LogTransform, fit_log_transform
 from screeline.core.completion.ensemble.mixtures import Mixtures, joined
 from screeline.core.completion.ensemble.model import Member, Model, Predictor, blend
+from screeline.core.completion.ensemble.plan import FitPlan, plan_fits
 from screeline.core.completion.ensemble.stacking import belief_in_structure, calibrate, column_weights, table_weights
-from screeline.core.completion.ensemble.tiers import Effort, plan
 from screeline.core.completion.ensemble.trials import Folds, Trial
 from screeline.core.completion.lowrank.fitting import LOW_RANK_METHODS, LowRankFit, fit_low_rank
+from screeline.core.completion.lowrank.replay import Replay
 from screeline.core.runtime.seeds import generator, sample
 from screeline.core.runtime.threads import map_threads, one_blas_thread
 from screeline.core.scaling import moments
@@ -49,37 +50,33 @@ class Learned:
     low_rank: LowRankFit | None  # where a low-rank method was asked for
     table: Floats  # the standardised rows that were fitted on
     base: Predictor  # their Gaussian, or their factor model
-    effort: Effort
-
-    def fill(self, x: Floats) -> tuple[Floats, Floats]:
-        """The fill and standard error of each gap of the table that was learned from, in row order."""
-        return self.model.predict(x, self.low_rank.filled[np.isnan(x)] if self.low_rank else None)
+    plan: FitPlan
 
 
 @one_blas_thread()
 def learn(x: Floats, request: Request, seed: int, groups: Indices | None = None) -> Learned:
     """Fit the model of x (n × p), in which every column has an observed cell. Nothing is checked."""
-    effort = plan(x)
-    rows = _sample_rows(x, max(effort.rows, (request.rank or 0) + 2), generator(seed, "fill rows"))
+    plan = plan_fits(x)
+    rows = _sample_rows(x, max(plan.rows, (request.rank or 0) + 2), generator(seed, "fill rows"))
     center, scale = moments(rows)
     scale = np.where(scale > 0, scale, np.maximum(np.abs(center), scale.max()) + (not scale.any()))
     table = (rows - center) / scale
-    candidates = line_up(table, center, scale, request, effort)
+    candidates = line_up(table, center, scale, request, plan)
     log_transform = (
-        fit_log_transform(table, 0.1 if effort.gaussian else 1.0)
-        if candidates[0].eligible and effort.log_transform
+        fit_log_transform(table, 0.1 if plan.gaussian else 1.0)
+        if candidates[0].eligible and plan.log_transform
         else None
     )
     if log_transform:
         twins = [c for c in candidates if c.knows_error or c.name == "kriging"]
         candidates += [replace(c, name=f"log_{c.name}", view="logged") for c in twins]
 
-    folds = Folds(table, log_transform, {c.view for c in candidates}, effort, seed, groups)
+    folds = Folds(table, log_transform, {c.view for c in candidates}, plan, seed, groups)
     firsts = [c for c in candidates if c.name in (candidates[0].name, f"log_{candidates[0].name}")]
-    bases = _each(lambda c: folds.run(c, None), firsts, effort)
-    trials = bases + _each(lambda c: folds.run(c, bases[c.logged]), [c for c in candidates if c not in firsts], effort)
+    bases = _each(lambda c: folds.run(c, None), firsts, plan)
+    trials = bases + _each(lambda c: folds.run(c, bases[c.logged]), [c for c in candidates if c not in firsts], plan)
 
-    kept, weights = _weigh(trials, folds, effort, table)
+    kept, weights = _weigh(trials, folds, plan, table)
     error_weights = weights * np.array([[trial.candidate.knows_error] for trial in kept])
     error_weights[0] += 1e-6
     error_weights /= error_weights.sum(axis=0)
@@ -94,12 +91,15 @@ def learn(x: Floats, request: Request, seed: int, groups: Indices | None = None)
         if request.method == "soft" and request.penalty is None:  # it must keep pace with the singular values of noise
             growth = np.sqrt(whole.shape).sum() / np.sqrt(rows.shape).sum()
             setting = replace(setting, penalty=(setting.penalty or 0) * float(growth))
-        low_rank = fit_low_rank(whole, request.method, setting.rank, setting.penalty, request.max_iter, request.tol)
+        # With no gaps there are no steps to repeat, and new rows get the fixed point.
+        keep_steps = request.method == "hard" and bool(np.isnan(x).any())
+        stopping = request.max_iter, request.tol
+        low_rank = fit_low_rank(whole, request.method, setting.rank, setting.penalty, *stopping, keep_steps=keep_steps)
         settings[request.method] = Setting(request.rank or len(low_rank.shrinkage), low_rank.penalty)
     shares = {t.candidate.name: float(w.mean()) for t, w in zip(kept, weights, strict=True)}
-    members = _refit(kept[:1] if low_rank else kept, bases, shares, table, log_transform, effort, seed)
+    members = _refit(kept[:1] if low_rank else kept, bases, shares, table, log_transform, plan, seed)
     if low_rank:
-        members.append(Member(request.method, from_low_rank(low_rank, center, scale), False))
+        members.append(Member(request.method, _as_predictor(low_rank, x, center, scale), False))
 
     def in_units(values: Floats) -> Floats:
         unscaled: Floats = values * scale[folds.columns] + center[folds.columns]
@@ -114,7 +114,11 @@ def learn(x: Floats, request: Request, seed: int, groups: Indices | None = None)
         for t in trials
     }
     truth, base = in_units(folds.truth), members[0].predictor
-    return Learned(model, results, folds.columns, truth, in_units(blended), low_rank, table, base, effort)
+    return Learned(model, results, folds.columns, truth, in_units(blended), low_rank, table, base, plan)
+
+
+def _as_predictor(fit: LowRankFit, x: Floats, center: Floats, scale: Floats) -> Predictor:
+    return from_low_rank(fit, center, scale) if fit.steps is None else Replay(moments(x)[0], fit.steps, center, scale)
 
 
 def _sample_rows(x: Floats, most: int, rng: np.random.Generator) -> Floats:
@@ -131,12 +135,12 @@ def _sample_rows(x: Floats, most: int, rng: np.random.Generator) -> Floats:
     return x[np.unique(np.concatenate([rows, *extra]))] if extra else drawn
 
 
-def _each(function: Callable[[Item], Result], items: Sequence[Item], effort: Effort) -> list[Result]:
+def _each(function: Callable[[Item], Result], items: Sequence[Item], plan: FitPlan) -> list[Result]:
     """Threads go to the items on narrow tables, and to the work within each item on wide ones."""
-    return map_threads(function, items) if effort.gaussian else [function(item) for item in items]
+    return map_threads(function, items) if plan.gaussian else [function(item) for item in items]
 
 
-def _weigh(trials: list[Trial], folds: Folds, effort: Effort, table: Floats) -> tuple[list[Trial], Floats]:
+def _weigh(trials: list[Trial], folds: Folds, plan: FitPlan, table: Floats) -> tuple[list[Trial], Floats]:
     """The base, then the other trials that are worth their cost; and the weight of each in each column."""
     width = table.shape[1]
 
@@ -149,7 +153,7 @@ def _weigh(trials: list[Trial], folds: Folds, effort: Effort, table: Floats) -> 
         return errors, weights
 
     eligible = sorted((t for t in trials if t.candidate.eligible), key=lambda t: t.candidate.name == "mean")
-    weights, worthy, room = weigh(eligible)[1], set[str](), effort.components
+    weights, worthy, room = weigh(eligible)[1], set[str](), plan.components
     for index in np.argsort(-weights, kind="stable"):
         candidate = eligible[index].candidate
         if not worthy or (weights[index] >= _LEAST_WEIGHT and candidate.components <= max(room, 1)):
@@ -169,7 +173,7 @@ def _refit(
     shares: Mapping[str, float],
     table: Floats,
     log_transform: LogTransform | None,
-    effort: Effort,
+    plan: FitPlan,
     seed: int,
 ) -> list[Member]:
     """Fit on all observed cells. The more weight a size of mixture has, the more mixtures of it are averaged."""
@@ -182,10 +186,10 @@ def _refit(
         job = Job(tables[candidate.logged], generator(seed, f"fit {candidate.name}", number), members, base)
         return next(candidate.fit(job, [trial.setting]))
 
-    starts = _each(fit, bases[: len(tables)], effort)
+    starts = _each(fit, bases[: len(tables)], plan)
     fits = {trial.candidate.name: [start] for trial, start in zip(bases, starts, strict=False)}
     cost = sum(shares[t.candidate.name] * t.candidate.components for t in kept)
-    total, jobs = min(effort.members, effort.components / max(cost, 1)), []
+    total, jobs = min(plan.members, plan.components / max(cost, 1)), []
     for trial in kept:
         name, size = trial.candidate.name, trial.candidate.components
         if name not in fits:
@@ -193,7 +197,7 @@ def _refit(
             step = max(1, min(_COMPONENTS_IN_A_JOB // max(size, 1), (count + 1) // 2 if len(table) > 1000 else count))
             jobs += [(trial, at, min(step, count - at), starts[trial.candidate.logged]) for at in range(0, count, step)]
     jobs.sort(key=lambda job: -job[0].candidate.components * job[2])  # the longest first, so that threads end together
-    for job, found in zip(jobs, _each(lambda job: fit(*job), jobs, effort), strict=True):
+    for job, found in zip(jobs, _each(lambda job: fit(*job), jobs, plan), strict=True):
         fits.setdefault(job[0].candidate.name, []).append(found)
     return [Member(t.candidate.name, _as_one(fits[t.candidate.name]), t.candidate.logged) for t in kept]
 

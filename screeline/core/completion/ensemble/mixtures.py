@@ -21,7 +21,7 @@ class Expectation:
     """What one E step yields."""
 
     shares: Floats  # n × K
-    evidence: Floats  # each mixture's log likelihood, less a constant
+    log_likelihood: Floats  # each mixture's log likelihood, less a constant
     moments: Floats  # K × (p + 1) × (p + 1), lower triangles
     first: Floats  # n × p
     second: Floats
@@ -55,7 +55,7 @@ class Mixtures:
         padded = np.ones((len(x), width + 1))
         padded[:, :width] = np.where(missing, 0, x)
         most, largest = int(missing.sum(axis=1).max(initial=0)), int(np.diff(self.starts).max())
-        shares, evidence = np.empty((len(x), size)), np.zeros(len(self.starts) - 1)
+        shares, log_likelihood = np.empty((len(x), size)), np.zeros(len(self.starts) - 1)
         moments = np.zeros((size if learn else 0, width + 1, width + 1))
         first, second = np.zeros((2, len(x), 0 if learn else width))
         work = np.empty(width + 1, np.int64), np.empty(width + 1), np.empty((largest + 1, most, most))
@@ -63,9 +63,9 @@ class Mixtures:
         steps, distances = np.empty((largest, most)), np.empty(largest)
         for rows in blocks(len(x), max(64, _BLOCK_CELLS // (size * width))):
             slopes = (padded[rows] @ linear).reshape(-1, size, width)
-            out = shares[rows], evidence, moments, first[rows], second[rows]
+            out = shares[rows], log_likelihood, moments, first[rows], second[rows]
             condition_mixtures(x[rows], slopes, *model, *out, *work, steps, distances)
-        return Expectation(shares, evidence, moments, first, second)
+        return Expectation(shares, log_likelihood, moments, first, second)
 
     def predict(self, x: Floats) -> tuple[Floats, Floats]:
         """The mean and variance of each gap of x, in row order."""
@@ -94,13 +94,16 @@ def fit_gaussians(x: Floats, ridges: Iterable[float], iterations: int) -> Iterat
     means, products = np.zeros((1, width)), (zeroed.T @ zeroed + np.diag(missing.sum(axis=0)))[None]
     thin = missing.mean(axis=0) > _THIN
     for ridge in ridges:
-        evidence, settled = -np.inf, not missing.any()
+        log_likelihood, settled = -np.inf, not missing.any()
         for iteration in range(iterations + 1):
             model = Mixtures(np.arange(2), np.ones(1), means, (products + ridge * np.eye(width)) / (n + ridge))
             if settled or iteration == iterations:
                 break
             found = model.expect(x, learn=True)
-            settled, evidence = abs(found.evidence[0] - evidence) < _SETTLED * n, found.evidence[0]
+            settled, log_likelihood = (
+                abs(found.log_likelihood[0] - log_likelihood) < _SETTLED * n,
+                found.log_likelihood[0],
+            )
             _, means, products = _scatter(found.moments)
             if iteration < 3 and 0 < thin.sum() <= width / 2:
                 _regress_thin_columns(x, thin, model, ridge, means[0], products[0])

@@ -8,9 +8,10 @@ from screeline.core.arrays import Floats, Indices
 from screeline.core.completion.ensemble.factors import Factors, row_blocks
 from screeline.core.completion.ensemble.log_transform import LogTransform
 from screeline.core.completion.ensemble.mixtures import Mixtures
+from screeline.core.completion.lowrank.replay import Replay
 from screeline.core.runtime.threads import map_threads
 
-Predictor = Mixtures | Factors
+Predictor = Mixtures | Factors | Replay
 
 
 @dataclass(frozen=True)
@@ -34,20 +35,20 @@ class Model:
     error_weights: Floats  # of their opinions on how wrong the blended fill is
     calibration: Floats  # turns that opinion into a standard error
 
-    def predict(self, x: Floats, fills: Floats | None = None) -> tuple[Floats, Floats]:
-        """The fill and standard error of each gap of x, in row order. Given `fills`, it finds their standard errors."""
+    def predict(self, x: Floats) -> tuple[Floats, Floats]:
+        """The fill and standard error of each gap of x, in row order."""
         counts = np.count_nonzero(np.isnan(x), axis=1)
         ends = np.concatenate([[0], counts.cumsum()])
-        values, errors = np.empty(ends[-1]) if fills is None else fills, np.empty(ends[-1])
+        values, errors = np.empty((2, ends[-1]))
 
         def fill_block(rows: slice) -> None:
             block = (x[rows][counts[rows] > 0] - self.center) / self.scale
             cells, columns = slice(ends[rows.start], ends[rows.stop]), np.nonzero(np.isnan(block))[1]
             center, scale = self.center[columns], self.scale[columns]
             means, variances = self._opinions(block, columns)
-            if fills is None:
-                values[cells] = blend(self.weights, means, columns) * scale + center
-            spread = blend(self.error_weights, variances + (means - (values[cells] - center) / scale) ** 2, columns)
+            fills = blend(self.weights, means, columns)
+            spread = blend(self.error_weights, variances + (means - fills) ** 2, columns)
+            values[cells] = fills * scale + center
             errors[cells] = np.sqrt(spread) * self.calibration[columns] * scale
 
         map_threads(fill_block, [rows for rows in row_blocks(x) if counts[rows].any()])

@@ -73,9 +73,9 @@ def predictive_draws(x: Floats, learned: Learned, seed: int) -> Redraw:
     """The redraws of the table that was learned from."""
     base, table, center, scale = learned.base, learned.table, learned.model.center, learned.model.scale
     n, p = table.shape
-    sparse = learned.effort.factors and np.isnan(table).mean() > 0.4
+    sparse = learned.plan.factors and np.isnan(table).mean() > 0.4
     if isinstance(base, Mixtures) and (n >= 5 * p or p <= 10) and not sparse:
-        rows = table[sample(generator(seed, "redraw rows"), n, min(_MOST_ROWS, learned.effort.mixture_rows))]
+        rows = table[sample(generator(seed, "redraw rows"), n, min(_MOST_ROWS, learned.plan.mixture_rows))]
         mixture = _likeliest_mixture(rows, _unshrunk_gaussian(table), seed)
 
         def thresholds(rows: slice) -> NDArray[np.float32]:
@@ -88,7 +88,7 @@ def predictive_draws(x: Floats, learned: Learned, seed: int) -> Redraw:
         return MixtureDraws(x, center, scale, mixture.means, mixture.precisions, stacked)
 
     if not isinstance(base, Factors):  # too few rows or cells for a full covariance
-        base = fit_factors(table, learned.effort.factor_rank, learned.effort.factor_iterations)
+        base = fit_factors(table, learned.plan.factor_rank, learned.plan.factor_iterations)
     model = Factors(base.center * scale + center, base.loadings * scale[:, None], base.noise * scale)
 
     def posterior(rows: slice) -> tuple[Floats, NDArray[np.float32]]:
@@ -116,7 +116,7 @@ def _likeliest_mixture(table: Floats, gaussian: Mixtures, seed: int) -> Mixtures
         free = rows / (rows + 1 + _TRAINING.prior_rows * p)  # the part of a covariance that is a component's own
         own = np.add.reduceat(free, fitted.starts[:-1]) * (1 - 1 / np.array(sizes))
         parameters = np.array(sizes) * (p + 1) + own * p * (p + 1) / 2
-        scores = fitted.expect(table, learn=False).evidence - _COST_OF_A_PARAMETER * parameters
+        scores = fitted.expect(table, learn=False).log_likelihood - _COST_OF_A_PARAMETER * parameters
         return float(scores.max()), fitted.member(int(scores.argmax()))
 
     if n < 12:

@@ -57,7 +57,10 @@ def belief_in_structure(table: Floats, blend_errors: Floats, mean_errors: Floats
 
 
 def _on_simplex(grams: Floats, prior: Floats, strengths: Floats) -> Floats:
-    """For each G, minimise wᵀGw + strength × |w − prior|², dropping the most negative weight until none is left."""
+    """For each G, minimise wᵀGw + strength × |w − prior|², dropping the most negative weight until none is left.
+
+    SciPy's NNLS would do, but importing it takes 0.2 s, which is a tenth of a small run.
+    """
     size, identity = len(prior), np.eye(len(prior))
     units = np.einsum("jaa->j", grams) + strengths + 1e-30
     strengths = strengths / units + 1e-13

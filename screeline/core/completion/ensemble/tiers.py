@@ -1,87 +1,133 @@
-"""How much to fit on a table. It follows from the shape and the gaps, so the cost is bounded without a clock.
+"""The tuned numbers that decide how much is fitted on a table. `plan.py` applies them.
 
 Work is counted in units of roughly a nanosecond of one core.
 """
 
 from dataclasses import dataclass
 
-import numpy as np
 
-from screeline.core.arrays import Floats
+@dataclass(frozen=True)
+class Tier:
+    """What one kind of table may spend on its model."""
 
-FINEST_MIXTURE = 50
-_WIDEST_MIXTURE, _WIDEST_GAUSSIAN, _TALLEST_KRIGING = 128, 300, 200
-_FOLD_SHARE = 0.125
-_GAUSSIAN_PASSES = 100  # of one component over the rows: every ridge on a fold, and the final fit
-_PASSES_A_COMPONENT = 6  # in a mixture
+    budget: float  # of work, for the mixtures
+    budget_per_cell: float  # is added to it,
+    most_budget: float  # up to this
+    gaussian_budgets: float  # how many such budgets the Gaussian may spend
+    factor_budgets: float  # and the factor model
+    most_rows: int  # that the Gaussian is fitted on
+    least_factor_rows: int  # that a factor model is fitted on, whatever they cost
+    mixture_sizes: tuple[int, ...]
+    least_sweeps: int  # mixtures of each size that the budget must pay for; it is the rows that give way
+    most_folds: int
+    most_trial_members: int  # mixtures of each size, over all folds
+    most_members: int  # mixtures in the final blend
+    stored_numbers: float  # in the covariances of the final blend
+    most_factors: float
+    most_loadings: float
+    factor_iterations: tuple[int, int]  # on a dense table, and on one that is mostly gaps
+    specialists: bool  # whether the candidates that suit only some tables are tried too
+
+
+WITH_GAPS = Tier(
+    budget=1.1e9,
+    budget_per_cell=2500,
+    most_budget=2.4e9,
+    gaussian_budgets=3,
+    factor_budgets=12,
+    most_rows=12_000,
+    least_factor_rows=1000,
+    mixture_sizes=(3, 8, 20),
+    least_sweeps=4,
+    most_folds=4,
+    most_trial_members=3,
+    most_members=32,
+    stored_numbers=6e5,
+    most_factors=40,
+    most_loadings=float("inf"),
+    factor_iterations=(4, 10),
+    specialists=True,
+)
+# Only rows that come later can need this model, so it must cost next to nothing.
+WITHOUT_GAPS = Tier(
+    budget=4e7,
+    budget_per_cell=0,
+    most_budget=4e7,
+    gaussian_budgets=7,
+    factor_budgets=2,
+    most_rows=2000,
+    least_factor_rows=32,
+    mixture_sizes=(8,),
+    least_sweeps=8,
+    most_folds=1,
+    most_trial_members=1,
+    most_members=4,
+    stored_numbers=4e4,
+    most_factors=float("inf"),
+    most_loadings=6e4,
+    factor_iterations=(1, 1),
+    specialists=False,
+)
 
 
 @dataclass(frozen=True)
-class Effort:
-    """What is tried, and how hard."""
+class Limits:
+    """The shapes on which each candidate pays, and the sizes of the held-out sets. They hold in every tier."""
 
-    rows: int  # in the sample that everything is fitted on
-    folds: int
-    fraction: float  # of the observed cells, held out in each fold
-    gaussian: bool
-    mixture_sizes: tuple[int, ...]
-    mixture_rows: int  # 0 for no mixtures
-    trial_members: int  # mixtures of each size on each fold
-    members: int  # mixtures in the final blend
-    components: int  # the most that the final blend may have, since each is stored and has to visit every gap
-    factors: bool  # beside the Gaussian; without one there is always a factor model
-    factor_rank: int
-    factor_iterations: int
-    kriging: bool
-    log_transform: bool
-    low_rank: bool
+    fold_share: float = 0.125  # of the observed cells
+    enough_held_out: int = 500  # cells, at which no further fold is added
+    most_held_out: int = 30_000  # cells in a fold,
+    least_held_out_per_column: int = 4  # unless a wide table needs more
+    sweeps_per_fold: int = 4
+    sweeps_per_trial_member: int = 5
+
+    gaussian_columns: int = 300
+    gaussian_rows_per_column: int = 3
+    short_columns: int = 40  # above which a table with twice as many columns as rows gets no Gaussian
+
+    mixture_columns: int = 128
+    mixture_rows: int = 10_000
+    least_mixture_table: int = 12  # rows
+    least_mixture_sample: int = 100  # rows,
+    mixture_rows_per_column: int = 5  # or this many for each column
+    least_members: int = 4
+    members_per_column: int = 3  # with few columns, random starts soon repeat each other
+    spare_members: int = 6
+    filling_budget: float = 6e8  # for the final blend to visit every gap,
+    filling_budget_per_cell: float = 200  # with this added
+
+    fine_size: int = 50  # components of the mixture that fits families of near repeats
+    fine_rows: int = 400
+    fine_rows_per_column: int = 40
+    fine_columns: int = 16
+    rows_to_drop_coarsest: int = 2500  # with so many rows, the smallest mixture never wins
+
+    factor_columns: int = 20  # from which a factor model is tried beside the Gaussian,
+    long_rows_per_column: int = 15  # unless the table is this long
+    dense_share: float = 0.6  # and has this share of its cells
+    mostly_gaps: float = 0.5
+    factors_per_root_column: float = 2.5
+    factor_budgets_beside_kriging: float = 2  # kriging keeps every component, and needs only a start
+
+    kriging_rows: tuple[int, int] = (4, 200)
+    low_rank_work: float = 4e6  # rows × columns × the shorter of them
 
 
-def plan(x: Floats) -> Effort:
-    """A table with no gaps gets a small model: only rows that come later can need it."""
-    (n, p), gaps = x.shape, np.count_nonzero(np.isnan(x), axis=1)
-    needed, density = bool(gaps.any()), 1 - float(gaps.mean()) / p
-    budget = min(1.1e9 + 2500.0 * n * p, 2.4e9) if needed else 4e7
-    hidden = gaps + _FOLD_SHARE / 2 * (p - gaps)
-    visit = 40 + 2 * p + 0.06 * p**2 + float(np.mean(hidden * hidden * (3 + hidden / 5)))  # of a component to a row
+@dataclass(frozen=True)
+class Costs:
+    """Measured work of the fits' steps."""
 
-    affordable = int((3 if needed else 7) * budget / (_GAUSSIAN_PASSES * visit))
-    short = p >= 2 * n and p > 40
-    gaussian = p <= _WIDEST_GAUSSIAN and affordable >= min(n, 3 * p) and not short
-    stored, visited = (6e5 if needed else 4e4) / p**2, (6e8 + 200.0 * n * p) / (visit * max(np.count_nonzero(gaps), 1))
-    components = int(min(stored, visited))
-    sizes: tuple[int, ...] = (3, 8, 20) if needed else (8,)
-    if needed and n >= max(400, 40 * p) and p <= 16 and components >= 100:
-        sizes = (*sizes[n >= 2500 :], FINEST_MIXTURE)
-    sweep = _PASSES_A_COMPONENT * sum(sizes) * visit  # to fit one mixture of each size, for each row
-    mixture_rows = min(n, 10_000, int(budget / ((4 if needed else 8) * sweep)))
-    if not gaussian or p > _WIDEST_MIXTURE or mixture_rows < min(n, max(100, 5 * p)) or n < 12:
-        mixture_rows = 0
-    sweeps = budget / (sweep * mixture_rows) if mixture_rows else budget / (_GAUSSIAN_PASSES * visit * n)
+    visit: float = 40  # of one component to one row, and then:
+    visit_per_column: float = 2
+    visit_per_pair: float = 0.06  # of columns
+    visit_per_gap_pair: float = 3
+    gap_triples_per_unit: float = 5  # in a Cholesky factorisation
+    gaussian_passes: int = 100  # over the rows: every ridge on a fold, and the final fit
+    passes_per_component: int = 6  # of a mixture
+    factor_fit_per_cell: float = 400
+    factor_step_per_cell: float = 2  # for each pair of factors
+    factor_step_per_column: float = 800
 
-    rows = min(n, max(3 * p, min(affordable, 12_000 if needed else 2000)))
-    if not gaussian:
-        rows = min(n, max(int(budget / 400 / p), 1000 if needed else 32))
-    cells = rows * p * density
-    absent = n * (1 - density * (1 - _FOLD_SHARE))  # from a column
-    kriging = needed and not gaussian and 4 <= n <= _TALLEST_KRIGING and p * absent**3 / 5 < budget
-    iterations = (4 if density > 0.5 else 10) if needed else 1
-    rank = np.sqrt((2 if kriging or not needed else 12) * budget / iterations / (2.0 * rows * p + 800 * p))
-    folds = int(np.clip(min(np.ceil(500 / (_FOLD_SHARE * cells)), sweeps / 4), 1, 4 if needed else 1))
-    return Effort(
-        rows=rows,
-        folds=folds,
-        fraction=min(_FOLD_SHARE, max(30_000, 4 * p) / cells),
-        gaussian=gaussian,
-        mixture_sizes=sizes,
-        mixture_rows=mixture_rows,
-        trial_members=max(1, int(min(sweeps / 5, 3)) // folds) if needed else 1,
-        members=int(np.clip(2 * sweeps, 4, min(32 if needed else 4, 6 + 3 * p))),
-        components=components,
-        factors=needed and p >= 20 and (n < 15 * p or density < 0.6 or not mixture_rows),
-        factor_rank=max(2, int(min(rank, 2.5 * np.sqrt(p), 40 if needed else 6e4 / p))),
-        factor_iterations=iterations,
-        kriging=kriging,
-        log_transform=needed or mixture_rows > 0,
-        low_rank=needed and rows * p * min(rows, p) < 4e6,
-    )
+
+LIMITS = Limits()
+COSTS = Costs()

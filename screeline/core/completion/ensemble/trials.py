@@ -10,7 +10,7 @@ from screeline.core.completion.ensemble.candidates import Candidate, Iterated, J
 from screeline.core.completion.ensemble.factors import row_blocks
 from screeline.core.completion.ensemble.log_transform import LogTransform
 from screeline.core.completion.ensemble.model import Predictor
-from screeline.core.completion.ensemble.tiers import Effort
+from screeline.core.completion.ensemble.plan import FitPlan
 from screeline.core.completion.masks import hide
 from screeline.core.runtime.seeds import generator
 from screeline.core.runtime.threads import map_threads
@@ -70,14 +70,14 @@ class Folds:
         table: Floats,
         log_transform: LogTransform | None,
         views: Set[View],
-        effort: Effort,
+        plan: FitPlan,
         seed: int,
         groups: Indices | None,
     ) -> None:
-        self._warp, self._members, self._seed = log_transform, effort.trial_members, seed
+        self._log_transform, self._members, self._seed = log_transform, plan.trial_members, seed
         masks, left = [], ~np.isnan(table)
-        for fold in range(effort.folds):
-            hidden = hide(left, effort.fraction / (1 - fold * effort.fraction), generator(seed, "folds", fold), groups)
+        for fold in range(plan.folds):
+            hidden = hide(left, plan.fraction / (1 - fold * plan.fraction), generator(seed, "folds", fold), groups)
             if hidden.any():
                 masks.append(hidden)
                 left &= ~hidden
@@ -98,8 +98,8 @@ class Folds:
         best, least, waited = None, np.inf, 0
         for setting, *fits in zip(candidate.settings, *paths, strict=False):
             means, variances = np.concatenate(list(map(_Fold.recall, folds, fits)), axis=1)
-            if self._warp and candidate.logged:
-                means, variances = self._warp.back(means, variances, self.columns)
+            if self._log_transform and candidate.logged:
+                means, variances = self._log_transform.back(means, variances, self.columns)
             error = float(np.sum((means - self.truth) ** 2))
             if best is None or error < least:
                 best, least, waited = Trial(candidate, setting, fits, means, variances), error, 0

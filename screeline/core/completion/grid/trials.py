@@ -15,7 +15,7 @@ from screeline.core.completion.lowrank.fitting import LOW_RANK_METHODS, LowRankP
 from screeline.core.completion.masks import PATTERNS, hide_in_pattern
 from screeline.core.runtime.seeds import generator
 from screeline.core.runtime.threads import map_workers, one_blas_thread
-from screeline.core.scaling import SCALINGS, center_and_scale
+from screeline.core.scaling import SCALINGS, center_and_scale, extremes, indicator_scale
 from screeline.errors import InputError, SpecError
 
 _DEFAULT_RANKS = range(1, 9)
@@ -199,8 +199,11 @@ def _scaling(x: Floats, method: str, indicators: Mask) -> tuple[Floats, Floats]:
     center, scale = center_and_scale(x, method)
     if indicators.any():
         flags = x[:, indicators]
-        absent, present, center[indicators] = np.nanmin(flags, 0), np.nanmax(flags, 0), np.nanmean(flags, 0)
-        scale[indicators] = np.sqrt(np.where(present > absent, (center[indicators] - absent) * (present - absent), 1))
+        absent, present = extremes(flags)
+        center[indicators] = np.nanmean(flags, axis=0)
+        step = np.where(present > absent, present - absent, 1)  # x may be scaled already, and not hold 0 and 1
+        shares = np.where(present > absent, (center[indicators] - absent) / step, 1)
+        scale[indicators] = step * indicator_scale(shares)
     return center, scale
 
 

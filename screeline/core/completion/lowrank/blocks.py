@@ -4,10 +4,10 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-import scipy.linalg
 
 from screeline.core.arrays import Floats, Mask
 from screeline.core.completion.lowrank.rules import HARD, REGULARIZED, SOFT, Fills, Rule, advance, shrink
+from screeline.core.pca.components import leading_eigenpairs
 from screeline.core.runtime.seeds import generator
 from screeline.core.runtime.threads import blocks, map_threads
 
@@ -24,9 +24,8 @@ def leading_axes(x: Floats, count: int) -> tuple[Floats, Floats]:
     for batch in blocks(len(tall), 8 * (height := max(1024, _BLOCK_CELLS // side))):
         rows = tall[batch]
         gram += sum(map_threads(lambda part: part.T @ part, [rows[block] for block in blocks(len(rows), height)]))
-    values, vectors = scipy.linalg.eigh(gram, subset_by_index=(side - count, side - 1), check_finite=False)
-    values, vectors = values[::-1].clip(0), vectors[:, ::-1]
-    return values, np.linalg.qr(tall @ vectors)[0] if wide else vectors
+    values, vectors = leading_eigenpairs(gram, count)
+    return values.clip(0), np.linalg.qr(tall @ vectors)[0] if wide else vectors
 
 
 def leading_axes_by_svd(x: Floats, count: int) -> tuple[Floats, Floats]:
@@ -38,8 +37,10 @@ def leading_axes_by_svd(x: Floats, count: int) -> tuple[Floats, Floats]:
 class BlockIteration:
     """A table with its starting fills. Each fit starts from them afresh."""
 
-    def __init__(self, start: Floats, gaps: Mask, find_axes: Callable[[Floats, int], tuple[Floats, Floats]]) -> None:
-        self._start, self._find_axes = start, find_axes
+    def __init__(
+        self, start: Floats, gaps: Mask, find_axes: Callable[[Floats, int], tuple[Floats, Floats]], *, keep_steps: bool
+    ) -> None:
+        self._start, self._find_axes, self._keep_steps = start, find_axes, keep_steps
         self._rows = blocks(len(start), max(8, _BLOCK_CELLS // start.shape[1]))
         self._gaps = [np.flatnonzero(gaps[rows]) for rows in self._rows]
         self._first = np.cumsum([0, *map(len, self._gaps)])
@@ -56,6 +57,7 @@ class BlockIteration:
         # soft seldom keeps as many components as it may, so it starts with a few and widens.
         axes = self._find_axes(x, min(side, rule.rank + _SPARE, 4 * _SPARE if rule.method == SOFT else side))[1]
         jobs, streak, converged, iteration = range(len(self._rows)), 0, False, 0
+        steps = []
         while not converged and iteration < rule.max_iter:
             iteration += 1
             sums, squares = zip(*map_threads(partial(self._write, x, fills), jobs), strict=True)
@@ -66,12 +68,14 @@ class BlockIteration:
             shrinkage = np.empty(len(singular))
             total = float(sum(squares) - rule.n * (center @ center))
             kept, residual = shrink(rule, singular**2, len(singular), total, shrinkage)
+            if self._keep_steps:
+                steps.append(np.pad(axes[:, :kept].T, ((0, rule.rank - kept), (0, 0))))
             scores = left[:, :kept] * (singular[:kept] * shrinkage[:kept])
             map_threads(partial(self._predict, scores, axes[:, :kept].T, center, fitted), jobs)
             converged, rss, streak = advance(rule, fitted, previous, fills, residual, rss, streak)
             converged &= kept < len(singular) or kept == rule.rank
             axes = _resized(axes, min(side, rule.rank + _SPARE, kept + kept // 4 + _SPARE), iteration)
-        return Fills(previous, iteration, converged, rss)
+        return Fills(previous, iteration, converged, rss, np.array(steps) if steps else None)
 
     def _write(self, x: Floats, fills: Floats, job: int) -> tuple[Floats, float]:
         """Write a block's fills. Returns its column sums and its sum of squares."""

@@ -1,7 +1,7 @@
 """The largest eigenvalues of a small symmetric matrix, with their vectors, from inside a kernel.
 
 Householder's reduction and implicit QL (Golub and Van Loan, Matrix Computations, section 8.3), stopped as soon as the
-largest are known. Square arrays are padded to a multiple of four columns, and the matrix is their first `size`.
+largest are known. Square arrays are padded to w columns, a multiple of four, and the matrix is their first `size`.
 """
 
 import math
@@ -17,7 +17,12 @@ _MOST_SWEEPS = 60
 
 
 @routine
-def subtract_outer(matrix: Floats, left: Floats, right: Floats, start: int) -> None:
+def subtract_outer(
+    matrix: Floats,  # in and out: w × w
+    left: Floats,  # w
+    right: Floats,  # w
+    start: int,
+) -> None:
     """Subtract left · rightᵀ + right · leftᵀ from the rows and columns from `start` on."""
     width = len(matrix)
     at = start & -4
@@ -33,7 +38,14 @@ def subtract_outer(matrix: Floats, left: Floats, right: Floats, start: int) -> N
 
 
 @routine
-def tridiagonalize(matrix: Floats, size: int, mirrors: Floats, diagonal: Floats, off: Floats, work: Floats) -> None:
+def tridiagonalize(
+    matrix: Floats,  # overwritten: w × w
+    size: int,
+    mirrors: Floats,  # out: w × w
+    diagonal: Floats,  # out: w
+    off: Floats,  # out: w, the entries beside the diagonal
+    work: Floats,  # workspace: w
+) -> None:
     """Reduce `matrix`, which is overwritten, by the reflections I − v vᵀ. Each v goes in a row of `mirrors`."""
     width = len(matrix)
     for step in range(size):
@@ -66,7 +78,14 @@ def tridiagonalize(matrix: Floats, size: int, mirrors: Floats, diagonal: Floats,
 
 @routine
 def find_largest(
-    diagonal: Floats, off: Floats, size: int, wanted: int, floor: float, values: Floats, vectors: Floats, order: Indices
+    diagonal: Floats,  # overwritten: w
+    off: Floats,  # overwritten: w
+    size: int,
+    wanted: int,
+    floor: float,
+    values: Floats,  # in and out: w
+    vectors: Floats,  # out: w × w
+    order: Indices,  # out: w
 ) -> int:
     """Find the `wanted` largest eigenvalues of a tridiagonal matrix, or all above `floor` if they are fewer.
 
@@ -105,7 +124,14 @@ def find_largest(
 
 
 @routine
-def reflect_back(mirrors: Floats, size: int, vectors: Floats, order: Indices, count: int, work: Floats) -> None:
+def reflect_back(
+    mirrors: Floats,  # w × w
+    size: int,
+    vectors: Floats,  # in and out: w × w
+    order: Indices,  # w
+    count: int,
+    work: Floats,  # workspace: w
+) -> None:
     """Turn the first `count` eigenvectors of the tridiagonal matrix into those of the matrix that it came from."""
     width = len(vectors)
     for step in range(size - 2, -1, -1):
@@ -122,13 +148,24 @@ def reflect_back(mirrors: Floats, size: int, vectors: Floats, order: Indices, co
 
 
 @inlined
-def _splits(diagonal: Floats, off: Floats, row: int) -> bool:
+def _splits(
+    diagonal: Floats,  # w
+    off: Floats,  # w
+    row: int,
+) -> bool:
     """Whether a row is as good as uncoupled from the next."""
     return bool(abs(off[row]) <= _NEGLIGIBLE * (abs(diagonal[row]) + abs(diagonal[row + 1])) + _TINY)
 
 
 @inlined
-def _sweep(diagonal: Floats, off: Floats, start: int, end: int, shift: float, vectors: Floats) -> None:
+def _sweep(
+    diagonal: Floats,  # in and out: w
+    off: Floats,  # in and out: w
+    start: int,
+    end: int,
+    shift: float,
+    vectors: Floats,  # in and out: w × w
+) -> None:
     """One implicit QL step: chase a bulge from row `end` up to row `start`."""
     width = len(vectors)
     sine, cosine, carried, pivot = 1.0, 1.0, 0.0, diagonal[end] - shift
@@ -157,7 +194,13 @@ def _sweep(diagonal: Floats, off: Floats, start: int, end: int, shift: float, ve
 
 
 @inlined
-def _all_below(diagonal: Floats, off: Floats, start: int, size: int, bar: float) -> bool:
+def _all_below(
+    diagonal: Floats,  # w
+    off: Floats,  # w
+    start: int,
+    size: int,
+    bar: float,
+) -> bool:
     """Whether the rows from `start` on have no eigenvalue above `bar`: all pivots of bar · I − T are positive."""
     eliminated = 0.0
     for row in range(start, size):

@@ -33,6 +33,7 @@ class LowRankFit:
     variances: Floats  # M: mean square of the filled table about the centre, along each loading
     shrinkage: Floats  # M
     penalty: float | None  # as given, or the default that was used
+    steps: Floats | None  # iterations × M × p: the axes of each iteration, if they were kept
 
 
 @one_blas_thread()
@@ -43,12 +44,14 @@ def fit_low_rank(
     penalty: float | None = None,
     max_iter: int | None = None,
     tol: float | None = None,
+    *,
+    keep_steps: bool = False,
 ) -> LowRankFit:
     """Fill the NaN cells of x (n × p). Every column needs an observed cell. Nothing is checked or scaled.
 
     `penalty` is softImpute's lambda for soft, and missMDA's coeff.ridge for regularized. A rank of None is no cap.
     """
-    problem = LowRankProblem(x, method)
+    problem = LowRankProblem(x, method, keep_steps=keep_steps)
     penalty = problem.default_penalty if penalty is None else penalty
     rule = problem.rule(rank, penalty, max_iter, tol)
     return problem.model(rule, problem.solve(rule), penalty)
@@ -57,7 +60,7 @@ def fit_low_rank(
 class LowRankProblem:
     """A table with gaps, made ready for one method, to be fitted at any number of ranks and penalties."""
 
-    def __init__(self, x: Floats, method: str) -> None:
+    def __init__(self, x: Floats, method: str, *, keep_steps: bool = False) -> None:
         self._x, self._method = x, LOW_RANK_METHODS[method]
         self.gaps = np.isnan(x)
         # Dividing by a power of two is exact, and keeps squares clear of overflow and underflow.
@@ -81,8 +84,8 @@ class LowRankProblem:
         self._leading_axes = leading_axes if squarable else leading_axes_by_svd
         self._iteration = (
             GramIteration(start, self.gaps, centered=self._method == REGULARIZED)
-            if squarable and suits_gram(min(x.shape), 1 - self._observed / x.size)
-            else BlockIteration(start, self.gaps, self._leading_axes)
+            if squarable and not keep_steps and suits_gram(min(x.shape), 1 - self._observed / x.size)
+            else BlockIteration(start, self.gaps, self._leading_axes, keep_steps=keep_steps)
         )
 
     @cached_property
@@ -133,6 +136,7 @@ class LowRankProblem:
             variances=variances,
             shrinkage=shrinkage[:kept],
             penalty=penalty,
+            steps=fills.steps,
         )
 
     @cached_property

@@ -13,7 +13,14 @@ Four = tuple[int, int, int, int]
 
 
 @inlined
-def dot_four(matrix: Floats, rows: Four, other: Floats, row: int, start: int, stop: int) -> Any:
+def dot_four(
+    matrix: Floats,  # any rows × w
+    rows: Four,
+    other: Floats,  # any rows × w
+    row: int,
+    start: int,
+    stop: int,
+) -> Any:
     """The products of four rows of `matrix` with one of `other`, over some columns. Rows are given by offset."""
     a = b = c = d = splat4(0.0)
     while start < stop:
@@ -28,7 +35,12 @@ def dot_four(matrix: Floats, rows: Four, other: Floats, row: int, start: int, st
 
 @inlined
 def add_four(
-    matrix: Floats, rows: Four, weights: tuple[float, float, float, float], other: Floats, row: int, width: int
+    matrix: Floats,  # any rows × width
+    rows: Four,
+    weights: tuple[float, float, float, float],
+    other: Floats,  # added to: any rows × width
+    row: int,
+    width: int,
 ) -> None:
     """Add a weighted sum of four rows of `matrix` to one of `other`."""
     a, b, c, d = splat4(weights[0]), splat4(weights[1]), splat4(weights[2]), splat4(weights[3])

@@ -1,7 +1,8 @@
 """The low-rank iteration for tables with a short side, wholly inside one kernel.
 
 A wide table is transposed, so that the Gram matrix is the small one. Only the gaps change from one iteration to the
-next, so only they are visited: to fit them, and to bring the Gram matrix up to date.
+next, so only they are visited: to fit them, and to bring the Gram matrix up to date. Its short side is padded to w
+columns, a multiple of four.
 """
 
 import numpy as np
@@ -76,13 +77,13 @@ def _in_fours(gaps: Mask, first_row: int, spare_row: int) -> Indices:
 def _iterate(
     rule: Rule,
     rss: float,
-    table: Floats,
-    rows: Indices,
-    columns: Indices,
-    cells: Floats,
-    squares: Floats,
-    lines: Floats,
-    order: Indices,
+    table: Floats,  # in and out: (long + 1) × w, flattened
+    rows: Indices,  # gaps: the offset of the row of each
+    columns: Indices,  # gaps / 4: the column of each four
+    cells: Floats,  # in and out: 3 × gaps, the fitted values, the last ones, and the fills
+    squares: Floats,  # 5 × w × w: half_gram (in and out), then workspace
+    lines: Floats,  # workspace: 6 × w, zeros
+    order: Indices,  # workspace: w
     stop: StopFlag,
 ) -> tuple[int, bool, float]:
     """The Gram matrix is half_gram + half_gramᵀ, so that a changed cell need only change one row of half_gram."""
@@ -108,7 +109,13 @@ def _iterate(
 
 
 @routine
-def _form_gram(rule: Rule, half_gram: Floats, gram: Floats, means: Floats, work: Floats) -> float:
+def _form_gram(
+    rule: Rule,
+    half_gram: Floats,  # w × w
+    gram: Floats,  # out: w × w
+    means: Floats,  # out: w
+    work: Floats,  # workspace: w
+) -> float:
     """The Gram matrix, of the centred columns if the method centres them. Returns its trace."""
     size = min(rule.n, rule.p)
     for at in range(0, gram.size, 4):
@@ -140,7 +147,13 @@ def _form_gram(rule: Rule, half_gram: Floats, gram: Floats, means: Floats, work:
 
 @routine
 def _form_projection(
-    rule: Rule, vectors: Floats, order: Indices, shrinkage: Floats, kept: int, means: Floats, projection: Floats
+    rule: Rule,
+    vectors: Floats,  # w × w
+    order: Indices,  # w
+    shrinkage: Floats,  # in and out: w, zeroed from `kept` on
+    kept: int,
+    means: Floats,  # w
+    projection: Floats,  # out: w × w
 ) -> None:
     """V diag(shrinkage) Vᵀ, with the centre added back: its row j turns a row of the table into the fit of cell j."""
     size, width = min(rule.n, rule.p), len(vectors)
@@ -168,7 +181,13 @@ def _form_projection(
 
 
 @routine
-def _fit_gaps(table: Floats, rows: Indices, columns: Indices, projection: Floats, fitted: Floats) -> None:
+def _fit_gaps(
+    table: Floats,  # (long + 1) × w, flattened
+    rows: Indices,  # gaps
+    columns: Indices,  # gaps / 4
+    projection: Floats,  # w × w
+    fitted: Floats,  # out: gaps
+) -> None:
     width = len(projection)
     for four in range(len(columns)):
         at = 4 * four
@@ -177,7 +196,13 @@ def _fit_gaps(table: Floats, rows: Indices, columns: Indices, projection: Floats
 
 
 @routine
-def _write_gaps(table: Floats, rows: Indices, columns: Indices, fills: Floats, half_gram: Floats) -> None:
+def _write_gaps(
+    table: Floats,  # in and out: (long + 1) × w, flattened
+    rows: Indices,  # gaps
+    columns: Indices,  # gaps / 4
+    fills: Floats,  # gaps
+    half_gram: Floats,  # in and out: w × w
+) -> None:
     """Moving cell j of row z by δ adds δ z to row j and column j of the Gram matrix, and δ² where they cross."""
     width, squares = len(half_gram), 0.0
     for four in range(len(columns)):

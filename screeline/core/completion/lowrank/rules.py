@@ -27,10 +27,17 @@ class Fills(NamedTuple):
     iterations: int
     converged: bool
     rss: float  # over the observed cells
+    steps: Floats | None = None  # iterations × rank × p: the axes of each iteration, if they were kept
 
 
 @kernel
-def shrink(rule: Rule, eigenvalues: Floats, count: int, total: float, shrinkage: Floats) -> tuple[int, float]:
+def shrink(
+    rule: Rule,
+    eigenvalues: Floats,  # at least `count`, largest first
+    count: int,
+    total: float,
+    shrinkage: Floats,  # out: at least `count`
+) -> tuple[int, float]:
     """Set the factor on each component, given the `count` largest eigenvalues of the Gram matrix and the sum of all.
 
     Returns how many components are kept, and the residual sum of squares over every cell, fills included.
@@ -56,7 +63,13 @@ def shrink(rule: Rule, eigenvalues: Floats, count: int, total: float, shrinkage:
 
 @kernel
 def advance(
-    rule: Rule, fitted: Floats, previous: Floats, fills: Floats, residual: float, last_rss: float, streak: int
+    rule: Rule,
+    fitted: Floats,  # gaps
+    previous: Floats,  # in and out: gaps
+    fills: Floats,  # in and out: gaps
+    residual: float,
+    last_rss: float,
+    streak: int,
 ) -> tuple[bool, float, int]:
     """Move `fills` on from the model's `fitted` values, which `previous` then holds. Returns (converged, rss, streak).
 
