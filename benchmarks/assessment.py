@@ -14,12 +14,13 @@ import screeline
 from benchmarks.baseline import KS, cluster_nulls, refit_clusters, resample_components
 from benchmarks.data import islp, r_table, standardised
 from benchmarks.harness import Case, at_its_best
-from screeline.core.recommendation.refits import STARTS, subset_size
+from screeline.core.recommendation.refits import subset_size
+from screeline.model.clusterers.kmeans import REFIT_STARTS
 from screeline.schemas.spec import Spec
 from screeline.tasks.assessment import assess
 from screeline.tasks.components import fit_pca
 from tests.core.recommendation.planted import SHAPES, with_clusters, with_gaps, with_rank, without_clusters
-from tests.tasks.assessed import clusterings_of, filled_of
+from tests.model.assessed import clusterings_of, filled_of
 
 STAGES = ["pca", "kmeans", "hierarchy", "stability"]
 
@@ -135,7 +136,7 @@ def agrees_more(ours, peers):
 
 def our_assessment(filled, clusterings):
     spec = Spec()
-    outcome = assess.fn(filled, fit_pca.fn(filled, spec).value, clusterings, spec)
+    outcome = assess.fn(fit_pca.fn(filled, spec).value, clusterings, spec)
     table = next(iter(outcome.tables.values()))
     return table["silhouette"].to_numpy(), table["stability"].to_numpy()
 
@@ -148,7 +149,7 @@ def peer_assessment(x, clusterings):
     for labels in labelings:
         metrics.calinski_harabasz_score(x, labels)
         metrics.davies_bouldin_score(x, labels)
-    stability = refit_clusters(x, labelings, rng, settings.subsets, subset_size(*x.shape, settings.rows), STARTS)
+    stability = refit_clusters(x, labelings, rng, settings.subsets, subset_size(*x.shape, settings.rows), REFIT_STARTS)
     return np.array([metrics.silhouette_score(x, labels) for labels in labelings]), stability
 
 

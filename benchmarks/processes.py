@@ -17,7 +17,8 @@ import screeline
 from benchmarks import data
 from benchmarks.harness import Case
 from screeline.core.pca.decomposition import resampled_rows
-from screeline.core.recommendation.refits import STARTS, subset_size
+from screeline.core.recommendation.refits import subset_size
+from screeline.model.clusterers.kmeans import REFIT_STARTS
 
 PENGUINS = Path(__file__).parents[1] / "data/penguins.csv"
 
@@ -66,7 +67,7 @@ def sizes_of(path):
         "silhouette_rows": len(stored.table("row_stability")),
         "judged_rows": judged,
         "subset_rows": subset_size(judged, len(features), settings.rows),
-        "starts": STARTS,
+        "starts": REFIT_STARTS,
     }
 
 

@@ -17,11 +17,12 @@ class _Logged(Watcher):
 
 
 def analyze(
-    data: Any, *, out: str | Path | None = None, prefect: bool = False, dask: str | None = None, **settings: Any
+    data: Any, *, out: str | Path | None = None, prefect: bool | None = None, dask: str | None = None, **settings: Any
 ) -> Run:
     """Analyse a table: a path, a spec file, a `Spec`, a Polars or pandas frame, an Arrow table or a 2-D array.
 
     `settings` are keys of the spec, such as `kmeans={"k": [3]}`. Nothing is written unless `out` names a store.
+    The run is tracked if a Prefect server is configured; `prefect` can insist, or with False forbid it.
     With a sweep, this is its first run, and `Run.experiment` holds them all.
     """
     spec, table = spec_for(data, settings)

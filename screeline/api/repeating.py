@@ -11,10 +11,11 @@ from screeline import inputs
 from screeline.errors import QueryError, ScreelineError
 from screeline.flows.execution import Job, execute
 from screeline.flows.watcher import Watcher
+from screeline.model.history.changes import changes, differing_keys
+from screeline.model.stored import StoredRun
 from screeline.schemas.tables import TABLES
 from screeline.store import RunTables, Store
-from screeline.tasks.changes import changes, differing_keys
-from screeline.tasks.stored import INPUT_FILE, StoredRun
+from screeline.store.layout import INPUT_FILE
 
 # What belongs to the occasion, not to the analysis.
 _OCCASION = (

@@ -6,8 +6,8 @@ from pathlib import Path
 import polars as pl
 
 from screeline.api.run import Run
+from screeline.model.stored import StoredRun
 from screeline.store import Store
-from screeline.tasks.stored import StoredRun
 
 
 class Results:

@@ -10,9 +10,10 @@ import polars as pl
 
 from screeline.errors import QueryError
 from screeline.flows.watcher import Watcher
+from screeline.model.stored import StoredRun
 from screeline.schemas.spec import Spec
 from screeline.store import RunTables, Store, replacing
-from screeline.tasks.stored import REPORT_FILE, StoredRun
+from screeline.store.layout import REPORT_FILE
 
 if TYPE_CHECKING:
     from screeline.api.applying import Applied
@@ -104,15 +105,18 @@ class Run:
             temporary.write_text(page, encoding="utf-8")
         return destination
 
-    def apply(self, data: Any) -> Applied:
-        """Fill, scale, project and assign new rows, with no refit. Columns match by name."""
+    def apply(self, data: Any, *, method: str | None = None, k: int | None = None) -> Applied:
+        """Fill, scale, project and assign new rows, with no refit. Columns match by name.
+
+        `method` and `k` choose another of its clusterings than the published one.
+        """
         from screeline.api.applying import Applied
 
-        return Applied(self._run, data)
+        return Applied(self._run, data, method, k)
 
     def compare(self, later: Run) -> pl.DataFrame:
         """What differs in another run: spec, input, gaps, feature drift, components and clusters."""
-        from screeline.tasks.changes import changes
+        from screeline.model.history.changes import changes
 
         return changes(self._run, later._run)
 

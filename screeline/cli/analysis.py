@@ -22,7 +22,7 @@ Dask = Annotated[str | None, Parameter(help="Send the heavy work to the Dask sch
 def run(
     *arguments: FileAndFlags,
     out: Out = Path("results"),
-    prefect: Annotated[bool, Parameter(negative=())] = False,
+    prefect: Annotated[bool | None, Parameter(negative="--no-prefect")] = None,
     dask: Dask = None,
 ) -> None:
     """Analyse a table, store the results, and print a summary.
@@ -32,7 +32,8 @@ def run(
     Parameters
     ----------
     prefect
-        Track the run in Prefect even if no server is configured, on a temporary one.
+        Track the run in Prefect even if no server is configured, on a temporary one. --no-prefect ignores a
+        server that is configured.
     """
     from screeline.cli.flags import parse
     from screeline.schemas.spec.sources import spec_for

@@ -99,27 +99,24 @@ def _whole_lines(file: BinaryIO) -> Iterator[bytes]:
 
 
 def _csv(result: Result) -> Iterator[bytes]:
-    def text_cell(value: str) -> str:
-        """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
-        is_formula = f"regexp_matches({value}, '{_FORMULA}') and not regexp_full_match({value}, '{_NUMBER}')"
-        safe = f"""if({is_formula}, '''', '') || {value}"""
-        needs_quotes = rf"""regexp_matches({value}, '^$|[",;\t\r\n]')"""
-        return f"""if({needs_quotes}, '"' || replace({safe}, '"', '""') || '"', {safe})"""
+    from screeline.store import literal
 
     cells = [
-        f"#{place}::varchar" if numeric else text_cell(f"#{place}::varchar")
+        f"#{place}::varchar" if numeric else _csv_cell(f"#{place}::varchar")
         for place, numeric in enumerate(result.numeric, 1)
     ]
-    line = "concat(" + ", ',', ".join(cells) + ")"
-    with result.lines(line) as file:
-        yield ",".join(map(_csv_name, result.columns)).encode() + b"\n"
+    with result.lines("concat(" + ", ',', ".join(cells) + ")") as file:
+        names = f"select {_csv_cell('name')} from unnest([{', '.join(map(literal, result.columns))}]) as names(name)"
+        yield ",".join(name for (name,) in result.connection.sql(names).fetchall()).encode() + b"\n"
         yield from _whole_lines(file)
 
 
-def _csv_name(name: str) -> str:
-    if re.match(_FORMULA, name) and not re.fullmatch(_NUMBER, name):
-        name = f"'{name}"
-    return '"' + name.replace('"', '""') + '"' if re.search(r'[",;\t\r\n]', name) else name
+def _csv_cell(text: str) -> str:
+    """SQL for a text as a cell. A spreadsheet runs a cell that starts like a formula, unless an apostrophe is first."""
+    is_formula = f"regexp_matches({text}, '{_FORMULA}') and not regexp_full_match({text}, '{_NUMBER}')"
+    safe = f"""if({is_formula}, '''', '') || {text}"""
+    needs_quotes = rf"""regexp_matches({text}, '^$|[",;\t\r\n]')"""
+    return f"""if({needs_quotes}, '"' || replace({safe}, '"', '""') || '"', {safe})"""
 
 
 def _json(result: Result) -> Iterator[bytes]:

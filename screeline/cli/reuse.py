@@ -11,6 +11,8 @@ from screeline.cli.query import AnyFormat, Out, To
 from screeline.errors import QueryError
 
 RunName = Annotated[str, Parameter(help="A run id, a unique prefix of one, or a name (its newest run).")]
+Method = Annotated[str | None, Parameter(help="Use this method's clustering, not the published one.")]
+K = Annotated[int | None, Parameter(name="--k", help="Use the clustering with this many clusters.")]
 
 
 def report(
@@ -47,6 +49,8 @@ def apply(
     *,
     out: Out = Path("results"),
     table: Literal["rows", "assignments", "pca_scores", "imputed_cells", "completed"] = "rows",
+    method: Method = None,
+    k: K = None,
     format: AnyFormat = None,
     to: To = None,
 ) -> None:
@@ -61,7 +65,7 @@ def apply(
     """
     from screeline.api.results import open_store
 
-    applied = open_store(out).run(run).apply(file)
+    applied = open_store(out).run(run).apply(file, method=method, k=k)
     for message in applied.table("notices")["message"]:
         print(f"Notice: {printable(message)}", file=sys.stderr)
     write_rows(applied.table(table), format, to)

@@ -10,7 +10,7 @@ from pathlib import Path
 from screeline.cli.output import print_text, printable
 from screeline.report.findings import findings
 from screeline.store import RunTables
-from screeline.tasks.stored import REPORT_FILE
+from screeline.store.layout import REPORT_FILE
 
 _MOST_NOTICES = 8
 

@@ -1,5 +1,7 @@
 """What every kind of clustering does with labels."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from screeline.core.arrays import Floats, Indices, Labels
@@ -8,25 +10,28 @@ from screeline.core.runtime.threads import map_threads
 
 
 def by_size(labels: Labels, k: int) -> Labels:
-    """Renumber k clusters from 0: the largest first, and among equals the one with the earliest row."""
+    """Renumber k clusters from 0, in `order_by_size`."""
+    return order_by_size(labels, k).argsort().astype(np.int32).take(labels)
+
+
+def order_by_size(labels: Labels, k: int) -> Indices:
+    """The k clusters: the largest first, and among equals the one with the earliest row."""
     sizes, first_rows = np.zeros((2, k), np.int64)
     _census(labels, sizes, first_rows)
-    numbers = np.empty(k, np.int32)
-    numbers[np.lexsort((first_rows, -sizes))] = np.arange(k)
-    return numbers.take(labels)
+    return np.lexsort((first_rows, -sizes))
 
 
 def cluster_means(x: Floats, labels: Labels, k: int) -> tuple[Floats, Indices]:
     """The k × p means and the k sizes. An empty cluster's mean is zero."""
     means, (sizes, first_rows) = np.empty((k, x.shape[1])), np.zeros((2, k), np.int64)
-    find_means(x, labels, means, sizes, first_rows)
+    find_means(x, np.require(labels, np.int32, ["C", "W"]), means, sizes, first_rows)
     return means, sizes
 
 
-def means_of_each(x: Floats, labelings: list[Labels], ks: list[int]) -> list[Floats]:
-    """`cluster_means` for several labelings, on all threads if that pays."""
-    jobs = list(zip(labelings, ks, strict=True))
-    return map_threads(lambda job: cluster_means(x, *job)[0], jobs, 4 * x.size * len(jobs))
+def means_and_sizes(x: Floats, labelings: Sequence[Labels], ks: Sequence[int]) -> list[tuple[Floats, Indices]]:
+    """`cluster_means` for several labelings."""
+    x = np.require(x, requirements=["C", "W"])
+    return map_threads(lambda job: cluster_means(x, *job), list(zip(labelings, ks, strict=True)))
 
 
 @kernel

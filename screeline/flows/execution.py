@@ -17,15 +17,16 @@ from screeline.flows.analysis import Analysis, analyse
 from screeline.flows.record import Record
 from screeline.flows.watcher import Watcher
 from screeline.inputs import Source
+from screeline.model.history.matching import has_real_ids
+from screeline.model.rows import gaps_by_row
+from screeline.model.stored import StoredRun
 from screeline.schemas.spec import Spec
-from screeline.schemas.tables.base import Content
+from screeline.schemas.tables.base import Tables
 from screeline.schemas.tables.run import Notices, Runs, StageTimings
 from screeline.store import FORMAT_VERSION, FolderTables, MemoryTables, RunTables, Store, new_run_id, write_table
 from screeline.tasks import storing
 from screeline.tasks.load import load
-from screeline.tasks.matching import has_real_ids
-from screeline.tasks.membership import gaps_by_row
-from screeline.tasks.stored import StoredRun
+from screeline.tasks.stage import Outcome, tables_of
 
 _COMPILING = "Compiling numerical kernels for this machine, which takes under a minute. They are kept for later runs."
 
@@ -50,7 +51,7 @@ class Finished:
     skipped: bool = False
 
 
-def execute(job: Job, watcher: Watcher, *, tracked: bool = False) -> Finished:
+def execute(job: Job, watcher: Watcher, recorder: type[Record] = Record) -> Finished:
     """Make the run. A failure is recorded in the store, and raised."""
     name, store = str(job.spec.name), Store(job.out) if job.out else None
     if store:
@@ -65,7 +66,7 @@ def execute(job: Job, watcher: Watcher, *, tracked: bool = False) -> Finished:
         started = datetime.now(UTC)
         run_id = new_run_id(name, started)
         try:
-            finished = _run(job, store, Record(watcher, tracked), run_id, started)
+            finished = _run(job, store, recorder(watcher), run_id, started)
         except Exception as fault:
             if store:
                 _record_failure(store, run_id, job.spec, started, fault)
@@ -94,26 +95,25 @@ def _run(job: Job, store: Store | None, record: Record, run_id: str, started: da
     resolved = spec.updated(record.resolved)
     facts = _facts(job, source, analysis, resolved)
 
-    def closing_tables() -> dict[str, Content]:
+    def closing_tables() -> Tables:
         seconds = (datetime.now(UTC) - started).total_seconds()
         return {
-            "runs": Runs.build(**facts, started_at=started.replace(tzinfo=None), seconds=max(seconds, 0)),
-            "stage_timings": StageTimings.build(stage=list(record.seconds), seconds=list(record.seconds.values())),
+            Runs: Runs.build(**facts, started_at=started.replace(tzinfo=None), seconds=max(seconds, 0)),
+            StageTimings: StageTimings.build(stage=list(record.seconds), seconds=list(record.seconds.values())),
         }
 
-    notices = list(dict.fromkeys(record.notices))
-    tables = record.tables | closing_tables()
-    tables["notices"] = Notices.build(code=[n.code for n in notices], message=[n.message for n in notices])
+    notices = Notices.build(code=[n.code for n in record.notices], message=[n.message for n in record.notices])
+    outcomes = [*record.outcomes, Outcome(None, {Notices: notices, **closing_tables()})]
     if store is None:
-        return Finished(StoredRun(MemoryTables(run_id, tables), analysis.dataset))
+        return Finished(StoredRun(MemoryTables(run_id, tables_of(outcomes)), analysis.dataset))
     with store.staging(run_id) as folder:
-        record.call(storing.store, folder, tables, source, analysis.dataset, resolved)
+        stored = record.call(storing.store, folder, source, analysis.dataset, resolved, *outcomes)
         if analysis.earlier:
-            record.call(storing.compare, folder, analysis.earlier)
+            stored = record.call(storing.compare, stored, analysis.earlier)
         if "report" in spec.stages:
-            record.call(storing.report, folder)
-        for name, content in closing_tables().items():  # again, now that they can count the writing
-            write_table(folder, run_id, name, content)
+            record.call(storing.report, stored)
+        for table, content in closing_tables().items():  # again, now that they can count the writing
+            write_table(folder, run_id, table.table_name(), content)
     return Finished(StoredRun(FolderTables(store.root / "runs" / run_id)))
 
 
@@ -132,7 +132,7 @@ def _repeats(previous: StoredRun, source: Source, spec: Spec) -> bool:
 
 
 def _facts(job: Job, source: Source, analysis: Analysis, resolved: Spec) -> dict[str, Any]:
-    dataset, shown = analysis.dataset, analysis.shown
+    dataset, published = analysis.dataset, analysis.published
     return _identity(source, job.spec) | {
         "name": job.spec.name,
         "n_rows": int(dataset.included.sum()),
@@ -140,8 +140,8 @@ def _facts(job: Job, source: Source, analysis: Analysis, resolved: Spec) -> dict
         "n_missing": int(gaps_by_row(dataset)[dataset.included].sum()),
         "spec": resolved.model_dump_json(),
         "format_version": FORMAT_VERSION,
-        "cluster_method": shown and shown.method,
-        "cluster_k": shown and shown.k,
+        "cluster_method": published and published.method,
+        "cluster_k": published and published.k,
         "id_column": dataset.id_column,
         "real_ids": has_real_ids(dataset),
         "matched_run_id": analysis.earlier and analysis.earlier.tables.run_id,

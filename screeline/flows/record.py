@@ -4,12 +4,9 @@ import time
 from dataclasses import dataclass, field
 from typing import Any, ParamSpec, TypeVar
 
-from prefect import Task
-
 from screeline.flows.watcher import Watcher
 from screeline.schemas.notice import Notice
-from screeline.schemas.tables.base import Content
-from screeline.tasks.stage import Outcome, as_task_run
+from screeline.tasks.stage import Outcome, Stage
 
 Value = TypeVar("Value")
 Arguments = ParamSpec("Arguments")
@@ -17,24 +14,32 @@ Arguments = ParamSpec("Arguments")
 
 @dataclass
 class Record:
-    """One run so far. Tracked, each stage is a Prefect task run; otherwise its function is called as it is."""
+    """One run so far."""
 
     watcher: Watcher
-    tracked: bool
-    tables: dict[str, Content] = field(default_factory=dict)
-    notices: list[Notice] = field(default_factory=list)
-    resolved: dict[str, Any] = field(default_factory=dict)
+    outcomes: list[Outcome[Any]] = field(default_factory=list)
     seconds: dict[str, float] = field(default_factory=dict)
 
-    def call(
-        self, task: Task[Arguments, Outcome[Value]], *arguments: Arguments.args, **keywords: Arguments.kwargs
-    ) -> Value:
+    def call(self, stage: Stage[Arguments, Value], *arguments: Arguments.args, **keywords: Arguments.kwargs) -> Value:
         """Run one stage, and return what it hands on."""
-        self.watcher.stage(task.name)
+        self.watcher.stage(stage.name)
         started = time.perf_counter()
-        outcome = as_task_run(task, *arguments, **keywords) if self.tracked else task.fn(*arguments, **keywords)
-        self.seconds[task.name] = time.perf_counter() - started
-        self.tables |= {table.table_name(): content for table, content in outcome.tables.items()}
-        self.notices += outcome.notices
-        self.resolved |= outcome.resolved
+        outcome = self._run(stage, *arguments, **keywords)
+        self.seconds[stage.name] = time.perf_counter() - started
+        self.outcomes.append(outcome)
         return outcome.value
+
+    @property
+    def notices(self) -> list[Notice]:
+        """Each once."""
+        return list(dict.fromkeys(notice for outcome in self.outcomes for notice in outcome.notices))
+
+    @property
+    def resolved(self) -> dict[str, Any]:
+        """The keys of the spec that stages have settled."""
+        return {key: value for outcome in self.outcomes for key, value in outcome.resolved.items()}
+
+    def _run(
+        self, stage: Stage[Arguments, Value], *arguments: Arguments.args, **keywords: Arguments.kwargs
+    ) -> Outcome[Value]:
+        return stage.fn(*arguments, **keywords)

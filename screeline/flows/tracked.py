@@ -20,6 +20,7 @@ from screeline.errors import ScreelineError
 from screeline.flows.batch import run_all
 from screeline.flows.execution import Finished, Job, execute
 from screeline.flows.prefect import artifact
+from screeline.flows.prefect.record import TrackedRecord
 from screeline.flows.prefect.server import prefect_server, send_pending
 from screeline.flows.watcher import Watcher
 from screeline.schemas.spec import Spec
@@ -108,7 +109,7 @@ def track(job: Job, watcher: Watcher, dask: str | None) -> list[Finished]:
 def _execute(job: Job, watcher: Watcher) -> Finished:
     name = str(job.spec.name)
     with tags(name) if job.experiment_id else nullcontext():
-        finished = execute(job, watcher, tracked=True)
+        finished = execute(job, watcher, TrackedRecord)
     tables, log = finished.run.tables, get_run_logger()
     if finished.skipped:
         log.info("Skipped %r: its input, spec and versions are unchanged since run %s.", name, tables.run_id)

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from screeline.core.arrays import Floats, Indices
-from screeline.inputs.dataset import Dataset
+from screeline.inputs.dataset import Dataset, completed
 
 
 @dataclass(frozen=True)
@@ -37,3 +37,16 @@ def positions(names: pl.Series, among: pl.Series) -> Indices:
     index = among.to_frame("name").with_row_index("place")
     found = names.to_frame("name").join(index, "name", "left", maintain_order="left")["place"]
     return found.cast(pl.Int64).fill_null(-1).to_numpy()
+
+
+def with_fills(dataset: Dataset, imputed_cells: pl.LazyFrame) -> pl.DataFrame:
+    """The input with the cells of `imputed_cells`, which are in row order, in its gaps."""
+    cells = imputed_cells.select("feature", "value", "category").collect()
+    values, texts = dataset.values, {}
+    if len(fills := cells["value"].drop_nulls()):
+        values = values.copy()
+        values[np.isnan(values) & dataset.included[:, None]] = fills.to_numpy()
+    for name, column in dataset.categorical.items():
+        gaps = np.flatnonzero(column.is_null().to_numpy() & dataset.included)
+        texts[name] = column.clone().scatter(gaps, cells.filter(feature=name)["category"])
+    return completed(dataset, values, texts)

@@ -30,7 +30,6 @@ class Matrix:
     ids: pl.Series
     transform: "Transform"
     notices: tuple[Notice, ...] = ()
-    dissimilarity: bool = False
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from screeline.errors import QueryError
-from screeline.report.words import method_name
+from screeline.model.clusterers.registry import title_of
 from screeline.store import RunTables, literal
 
 Row = dict[str, Any]
@@ -33,7 +33,7 @@ class Subject:
     @property
     def name(self) -> str:
         """`K-means with K = 3`."""
-        return f"{method_name(self.method)} with K = {self.k}"
+        return f"{title_of(self.method)} with K = {self.k}"
 
     @property
     def where(self) -> str:

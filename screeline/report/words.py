@@ -71,11 +71,6 @@ def listed(items: Iterable[str], most: int = 4, total: int | None = None) -> str
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
-def method_name(method: str) -> str:
-    """A method of clustering, as prose names it."""
-    return {"kmeans": "K-means", "ward": "Ward linkage"}.get(method, f"{method} linkage")
-
-
 def sentence(text: str) -> str:
     """Our own words, with a capital letter."""
     return text[:1].upper() + text[1:]

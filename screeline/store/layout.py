@@ -11,6 +11,10 @@ from screeline.store.ids import RUN_ID, oldest_first
 FORMAT_VERSION = 1
 
 FAILED_RUNS = "failed_runs"
+SPEC_FILE = "spec.yaml"
+INPUT_FILE = "input.parquet"
+COMPLETED_FILE = "completed.parquet"
+REPORT_FILE = "report.html"
 NOT_TABLES = frozenset({"input", "completed"})  # Parquet files of a run that have the user's own columns
 
 

@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import duckdb
 
@@ -71,6 +71,9 @@ class FolderTables(RunTables):
     def __init__(self, folder: Path) -> None:
         super().__init__(folder.name, folder.absolute())
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return FolderTables, (self.folder,)
+
     def _stored(self, name: str) -> pl.LazyFrame | None:
         import polars as pl
 
@@ -93,6 +96,9 @@ class MemoryTables(RunTables):
     def __init__(self, run_id: str, tables: Mapping[str, Content]) -> None:
         super().__init__(run_id, None)
         self._contents = dict(tables)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return MemoryTables, (self.run_id, {name: self._whole(name) for name in self._contents})
 
     def _stored(self, name: str) -> pl.LazyFrame:
         return self._whole(name).lazy()

@@ -1,1 +1,1 @@
-"""One Prefect task for each stage: arrays in, core called, validated tables out."""
+"""One thin file for each stage: it calls the model, and says what the run gains."""

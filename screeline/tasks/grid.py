@@ -18,8 +18,6 @@ from screeline.tasks.stage import Outcome, stage
 def error_grid(matrix: Matrix, spec: Spec) -> Outcome[None]:
     """Run the error grid, on samples if the table is large."""
     settings = spec.grid
-    if matrix.dissimilarity:
-        return _skipped(spec, "The error grid needs features, and a dissimilarity matrix has none.")
     try:
         trials = grid.error_grid(
             matrix.values,

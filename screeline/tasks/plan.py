@@ -1,15 +1,15 @@
-"""Fitting the spec to the table before any costly work: defaults are trimmed, and impossible requests refused."""
+"""Fitting the spec to the table before any costly work: defaults are cut back, and impossible requests refused."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from functools import partial
 
 import numpy as np
 
 from screeline.core.kmeans import distinct_rows
 from screeline.core.tree import CENTROID_LINKAGES
 from screeline.errors import SpecError
+from screeline.model.cutbacks import Cutbacks
+from screeline.model.points import Dissimilarities
 from screeline.model.transform import Matrix
-from screeline.schemas.notice import Notice
 from screeline.schemas.spec import Spec
 from screeline.schemas.spec.structure import HierarchySpec, KmeansSpec
 from screeline.tasks.stage import Outcome, stage
@@ -21,61 +21,44 @@ _MOST_ASSIGNMENTS = 2e9
 _MOST_CLUSTERS = 50_000
 
 
-@dataclass
-class Trims:
-    """The keys that were trimmed, and why."""
-
-    resolved: dict[str, Any] = field(default_factory=dict)
-    notices: list[Notice] = field(default_factory=list)
-
-    def add(self, key: str, value: Any, message: str) -> None:
-        """Record one."""
-        self.resolved[key] = value
-        self.notices.append(Notice("trimmed", message))
-
-    def ks(self, name: str, section: KmeansSpec | HierarchySpec, distinct: int) -> tuple[int, ...]:
-        """The Ks that this many distinct rows allow."""
-        possible = tuple(k for k in section.k if k <= distinct)
-        why = f"there are only {distinct} distinct rows"
-        if not possible:
-            raise SpecError(f"{name}.k = {section.k[0]} is impossible: {why}. Ask for at most {distinct}.")
-        if possible != section.k:
-            self.add(f"{name}.k", possible, f"{name}.k stops at {possible[-1]}: {why}.")
-        return possible
-
-
 @stage("plan")
-def plan(matrix: Matrix, spec: Spec) -> Outcome[Spec]:
+def plan(table: Matrix | Dissimilarities, spec: Spec) -> Outcome[Spec]:
     """The spec with the stages, linkages and Ks that this table can support."""
-    trims = Trims()
-    stages = _stages(matrix, spec, trims)
-    n, q = matrix.values.shape
+    cutbacks, n = Cutbacks(), len(table.ids)
+    if isinstance(table, Dissimilarities):
+        stages, q, distance = _stages_without_features(spec, cutbacks), 0, "a given dissimilarity"
+        distinct = partial(min, n)
+    else:
+        stages, q, distance = _stages(spec, cutbacks), table.values.shape[1], f"{spec.hierarchy.metric} distance"
+        distinct = partial(distinct_rows, table.values)
     ks: list[int] = []
     for name, section in (("kmeans", spec.kmeans), ("hierarchy", spec.hierarchy)):
         if name not in stages:
             continue
-        possible = trims.ks(name, section, n if matrix.dissimilarity else distinct_rows(matrix.values, section.k[-1]))
+        possible = cutbacks.ks(name, section.k, distinct(section.k[-1]))
         if section.components and section.components > (most := min(n - 1, q)):
             raise SpecError(f"{name}.components = {section.components} is impossible: this table has only {most}.")
         if isinstance(section, KmeansSpec):
             _check_kmeans_work(n * min(n, q), possible, section.starts)
             ks += possible
         else:
-            ks += possible * len(_linkages(matrix, section, trims))
+            ks += possible * len(_linkages(section, distance, cutbacks))
     if n * len(ks) > _MOST_ASSIGNMENTS or sum(ks) > _MOST_CLUSTERS:
         raise SpecError(
             f"{len(ks):,} clusterings of {n:,} rows, with {sum(ks):,} clusters in all, are too many: the limits are "
             f"{_MOST_ASSIGNMENTS:,.0f} assignments and {_MOST_CLUSTERS:,} clusters. Ask for fewer values of K."
         )
-    return Outcome(spec.updated(trims.resolved), notices=trims.notices, resolved=trims.resolved)
+    return Outcome(spec.updated(cutbacks.resolved), notices=cutbacks.notices, resolved=cutbacks.resolved)
 
 
-def _stages(matrix: Matrix, spec: Spec, trims: Trims) -> tuple[str, ...]:
-    if not matrix.dissimilarity:
-        on_scores = any(getattr(spec, name).components for name in ("kmeans", "hierarchy") if name in spec.stages)
-        if on_scores and "pca" not in spec.stages:  # new rows will need the components
-            trims.resolved["stages"] = ("pca", *spec.stages)
-        return spec.stages
+def _stages(spec: Spec, cutbacks: Cutbacks) -> tuple[str, ...]:
+    on_scores = any(getattr(spec, name).components for name in ("kmeans", "hierarchy") if name in spec.stages)
+    if on_scores and "pca" not in spec.stages:  # users will want to see what the clusters were found on
+        cutbacks.resolved["stages"] = ("pca", *spec.stages)
+    return spec.stages
+
+
+def _stages_without_features(spec: Spec, cutbacks: Cutbacks) -> tuple[str, ...]:
     needs_features = [name for name in ("grid", "pca", "kmeans") if name in spec.stages]
     asked = [f"stages: {name}" for name in needs_features if spec.asked("stages")]
     asked += [name for name in ("log",) if spec.log] + ["hierarchy.components"] * bool(spec.hierarchy.components)
@@ -86,20 +69,21 @@ def _stages(matrix: Matrix, spec: Spec, trims: Trims) -> tuple[str, ...]:
         )
     stages = tuple(name for name in spec.stages if name not in needs_features)
     if needs_features:
-        trims.add("stages", stages, "A dissimilarity matrix has no features, so only the trees are built.")
+        cutbacks.add("stages", stages, "A dissimilarity matrix has no features, so only the trees are built.")
     return stages
 
 
-def _linkages(matrix: Matrix, section: HierarchySpec, trims: Trims) -> tuple[str, ...]:
+def _linkages(section: HierarchySpec, distance: str, cutbacks: Cutbacks) -> tuple[str, ...]:
     unfit = [name for name in section.linkages if name in CENTROID_LINKAGES]
-    if not unfit or (section.metric == "euclidean" and not matrix.dissimilarity):
+    if not unfit or distance == "euclidean distance":
         return section.linkages
-    given = "a given dissimilarity" if matrix.dissimilarity else f"{section.metric} distance"
-    why = f"{unfit[0]} linkage needs Euclidean distance between features, not {given}"
+    why = f"{unfit[0]} linkage needs Euclidean distance between features, not {distance}"
     if section.asked("linkages"):
         raise SpecError(f"hierarchy.linkages: {why}. Use complete, average or single.")
     linkages = tuple(name for name in section.linkages if name not in unfit)
-    trims.add("hierarchy.linkages", linkages, f"{why.capitalize().replace('euclidean', 'Euclidean')}: it is left out.")
+    cutbacks.add(
+        "hierarchy.linkages", linkages, f"{why.capitalize().replace('euclidean', 'Euclidean')}: it is left out."
+    )
     return linkages
 
 

@@ -5,6 +5,7 @@ import polars as pl
 
 from screeline.core.scaling import moments
 from screeline.inputs.dataset import Dataset
+from screeline.model.points import Dissimilarities
 from screeline.model.rows import Rows
 from screeline.model.transform import Matrix, Transform
 from screeline.schemas.spec import Spec
@@ -15,16 +16,17 @@ from screeline.tasks.stage import Outcome, stage
 @stage("scale")
 def scale(dataset: Dataset, spec: Spec) -> Outcome[Matrix]:
     """Take logs, scale the numeric features, and turn text features into weighted indicators."""
-    if spec.input.dissimilarity:
-        none, empty = pl.Series([], dtype=pl.String), np.empty(0)
-        nothing = Transform(none, none, none, empty > 0, empty, empty, empty, empty)
-        return Outcome(
-            Matrix(dataset.values, dataset.ids, nothing, (), True),
-            {Features: Features.build(**dataset.columns.to_dict())},
-        )
     transform = Transform.fit(dataset, spec)
     matrix = transform.encode(Rows.of(dataset))
     return Outcome(matrix, {Features: _features(dataset, transform), **transform.tables()}, matrix.notices)
+
+
+@stage("scale")
+def take_as_given(dataset: Dataset) -> Outcome[Dissimilarities]:
+    """A dissimilarity matrix is not scaled."""
+    return Outcome(
+        Dissimilarities(dataset.ids, dataset.values), {Features: Features.build(**dataset.columns.to_dict())}
+    )
 
 
 def _features(dataset: Dataset, transform: Transform) -> pl.DataFrame:

@@ -1,15 +1,11 @@
 """What makes a function a stage of the flow."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, ParamSpec, TypeVar
 
-from prefect import Task
-from prefect.cache_policies import NO_CACHE
-from prefect.utilities.annotations import quote
-
 from screeline.schemas.notice import Notice
-from screeline.schemas.tables.base import Content, Table
+from screeline.schemas.tables.base import Content, Tables, merged
 
 Value = TypeVar("Value", covariant=True)
 Arguments = ParamSpec("Arguments")
@@ -20,21 +16,27 @@ class Outcome(Generic[Value]):
     """What a stage hands to the next ones, and what it adds to the run."""
 
     value: Value
-    tables: Mapping[type[Table], Content] = field(default_factory=dict)
+    tables: Tables = field(default_factory=dict)
     notices: Sequence[Notice] = ()
-    resolved: Mapping[str, Any] = field(default_factory=dict)  # dotted spec keys whose defaults the stage trimmed
+    resolved: Mapping[str, Any] = field(default_factory=dict)  # dotted spec keys that the stage settled
+
+
+@dataclass(frozen=True)
+class Stage(Generic[Arguments, Value]):
+    """A plain function with a name. In a tracked run it becomes a Prefect task."""
+
+    name: str
+    fn: Callable[Arguments, Outcome[Value]]
+    reads: bool = False  # from a disk or a network, whose faults may pass
 
 
 def stage(
-    name: str, **options: Any
-) -> Callable[[Callable[Arguments, Outcome[Value]]], Task[Arguments, Outcome[Value]]]:
-    """Declare a Prefect task. It has no cache, since hashing a large argument costs more than most stages."""
-    return lambda function: Task(function, name=name, cache_policy=NO_CACHE, persist_result=False, **options)
+    name: str, *, reads: bool = False
+) -> Callable[[Callable[Arguments, Outcome[Value]]], Stage[Arguments, Value]]:
+    """Declare a stage."""
+    return lambda function: Stage(name, function, reads)
 
 
-def as_task_run(
-    task: Task[Arguments, Outcome[Value]], *arguments: Arguments.args, **keywords: Arguments.kwargs
-) -> Outcome[Value]:
-    """Call a stage through Prefect. Its arguments are quoted, or Prefect would search all they hold for futures."""
-    call: Callable[..., Outcome[Value]] = task
-    return call(*map(quote, arguments), **{name: quote(value) for name, value in keywords.items()})
+def tables_of(outcomes: Iterable[Outcome[Any]]) -> dict[str, Content]:
+    """What some stages add to the run's tables, by name."""
+    return {table.table_name(): content for table, content in merged(one.tables for one in outcomes).items()}

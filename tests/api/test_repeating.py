@@ -174,6 +174,7 @@ def test_new_rows_unlike_any_fitted_are_flagged_and_empty_ones_left_out(data):
     applied = run.apply(new)
     assert applied.table().select("included", "outlier").rows() == [(True, False), (True, True), (False, None)]
     assert "Atlantis" in notices(applied)
-    assert "nearest fitted row" in notices(applied)
+    assert "nearest centroid" in notices(applied)
+    assert "nearest fitted row" in notices(run.apply(new, method="ward", k=4))
     with pytest.raises(ScreelineError, match="body_mass_g"):
         run.apply(new.drop("body_mass_g"))

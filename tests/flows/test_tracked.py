@@ -41,10 +41,10 @@ def test_tables_are_equal_in_process_with_prefect_and_through_analyze(command, d
         assert_same_results(screeline.open_store(tmp_path / store).run("penguins"), in_memory)
 
 
-def test_a_run_in_process_imports_no_server_and_no_dask(data):
+def test_a_run_in_process_imports_neither_prefect_nor_dask(data):
     code = "import sys, screeline; screeline.analyze(sys.argv[1], stages=['pca']); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code, data / "penguins.csv"], text=True).split()
-    assert not {"distributed", "prefect.server.api.server", "screeline.flows.tracked"} & {*modules}
+    assert not {"distributed", "prefect"} & {*modules}
 
 
 def test_a_flow_run_has_tasks_logs_and_a_summary_but_not_the_frame(configured):
@@ -62,6 +62,32 @@ def test_a_flow_run_has_tasks_logs_and_a_summary_but_not_the_frame(configured):
     (artifact,) = configured.of(flow_run, "artifacts")
     assert "6 rows and 2 features" in artifact["data"]
     assert "1.2345678" not in json.dumps([configured.of(flow_run, kind) for kind in ("task_runs", "logs", "artifacts")])
+
+
+def test_tasks_have_edges_from_the_stages_whose_values_they_take_and_the_grid_is_a_table(configured, data, tmp_path):
+    run = screeline.analyze(data / "usarrests.csv", name="edges", out=tmp_path, kmeans={"k": 2}, grid={"repeats": 2})
+    (flow_run,) = configured.flow_runs("edges")
+    eventually(lambda: len(configured.of(flow_run, "task_runs")) == len(run.table("stage_timings")), 30)
+    tasks = configured.of(flow_run, "task_runs")
+    names = {task["id"]: task["name"].rpartition("-")[0] for task in tasks}
+    edges = {names[t["id"]]: {names[edge["id"]] for some in t["task_inputs"].values() for edge in some} for t in tasks}
+    assert edges["load"] == set()
+    assert edges["grid"] == edges["complete"] == {"scale", "plan"}
+    assert edges["pca"] == {"complete", "plan"}
+    assert edges["assess"] >= {"pca", "plan"}
+    assert edges["store"] == edges.keys() - {"store", "report"}
+    assert edges["report"] == {"store"}
+    (grid,) = [each for each in configured.of(flow_run, "artifacts") if each["type"] == "table"]
+    assert [cell["mse"] for cell in json.loads(grid["data"])] == run.table("completion_grid")["mse"].to_list()
+
+
+def test_a_server_in_a_profile_is_found_and_no_prefect_ignores_one(api, command, data, tmp_path):
+    env = {name: value for name, value in environment(tmp_path).items() if name != "PREFECT_API_URL"}
+    (tmp_path / "profiles.toml").write_text(f'active = "work"\n[profiles.work]\nPREFECT_API_URL = "{api.url}"\n')
+    line = ["run", data / "usarrests.csv", "--stages", "pca", "--out", tmp_path / "results", "--name"]
+    assert command(*line, "by-profile", env=env).returncode == 0
+    assert command(*line, "ignored", "--no-prefect", env=api.env).returncode == 0
+    assert (len(api.flow_runs("by-profile")), len(api.flow_runs("ignored"))) == (1, 0)
 
 
 def test_a_fault_in_the_input_exits_2_fails_the_flow_run_and_is_not_retried(api, command, tmp_path):

@@ -3,6 +3,7 @@ from prefect.states import Failed
 
 from screeline import inputs
 from screeline.errors import InputError
+from screeline.flows.prefect.record import is_transient
 from screeline.schemas.spec import Spec
 from screeline.schemas.spec.input import InputSpec
 from screeline.schemas.tables.base import parts_of
@@ -107,4 +108,5 @@ def test_a_range_holds_for_a_label_too(saved):
 
 @pytest.mark.parametrize(("error", "again"), [(TimeoutError(), True), (InputError("no such file"), False)])
 def test_only_a_failure_of_the_disk_or_network_is_retried(error, again):
-    assert stages.load.retry_condition_fn(stages.load, None, Failed(data=error)) is again
+    assert stages.load.reads
+    assert is_transient(None, None, Failed(data=error)) is again

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from screeline.core.arrays import Floats, Indices, Labels, Mask, as_count, as_points, check_choice
 from screeline.core.kmeans.descent import descend, workspace
 from screeline.core.kmeans.seeding import plus_plus
-from screeline.core.labels import by_size, means_of_each
+from screeline.core.labels import by_size, means_and_sizes
 from screeline.core.metrics.distance import Sketch, sketch
 from screeline.core.pca.gram import shrink_columns
 from screeline.core.runtime.seeds import generator
@@ -135,4 +135,5 @@ def _partitions(x: Floats, labelings: list[Labels], ks: list[int], outcomes: Flo
     numbered = [by_size(labels.astype(np.int32), k) for labels, k in zip(labelings, ks, strict=True)]
     wcss, passes, converged = outcomes.T
     records = map(Starts, wcss, passes.astype(np.int64), converged > 0)
-    return list(map(Partition, numbered, means_of_each(x, numbered, ks), wcss.min(axis=1).tolist(), records))
+    centroids = [means for means, _ in means_and_sizes(x, numbered, ks)]
+    return list(map(Partition, numbered, centroids, wcss.min(axis=1).tolist(), records))

@@ -28,7 +28,8 @@ from screeline.core.runtime.simd import (
 from screeline.core.runtime.threads import blocks, map_threads
 from screeline.errors import InputError
 
-METRICS = ("euclidean", "manhattan", "cosine", "correlation", "precomputed")
+ANGULAR = ("cosine", "correlation")
+METRICS = ("euclidean", "manhattan", *ANGULAR, "precomputed")
 SQUARED, EUCLIDEAN, MANHATTAN, GIVEN = range(4)
 
 # Rows of one job. They are compared with each packed block while it is in the cache.
@@ -50,7 +51,7 @@ def prepare(x: ArrayLike, metric: str, *, min_rows: int = 1) -> Space:
     if metric == "precomputed":
         _check_dissimilarities(points)
         return Space(points, GIVEN)
-    if metric in ("cosine", "correlation"):
+    if metric in ANGULAR:
         return Space(directions(points, metric), SQUARED)
     return Space(points, MANHATTAN if metric == "manhattan" else EUCLIDEAN)
 

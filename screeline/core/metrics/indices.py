@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from screeline.core.arrays import Floats, Indices, Labels
+from screeline.core.labels import means_and_sizes
 from screeline.core.runtime.jit import kernel
 from screeline.core.runtime.threads import blocks, map_threads, one_blas_thread
 
@@ -41,21 +42,13 @@ def offsets_of(ks: Sequence[int]) -> Indices:
 
 
 def cluster_means(x: Floats, labelings: Sequence[Labels], offsets: Indices) -> Means:
-    """One pass over x serves every labeling. No cluster may be empty."""
-    x = np.require(x, requirements=["C", "W"])
-
-    def add(rows: slice) -> tuple[Indices, Floats]:
-        sizes, sums = np.zeros(offsets[-1], np.int64), np.zeros((offsets[-1], x.shape[1]))
-        _add_rows(x[rows], _stacked(labelings, rows), offsets, sizes, sums)
-        return sizes, sums
-
-    parts = map_threads(add, _blocks(len(x), offsets))
-    sizes = np.sum([part[0] for part in parts], axis=0)
-    return Means(offsets, sizes, sum(part[1] for part in parts) / sizes[:, None])
+    """Of every cluster of every labeling."""
+    means, sizes = zip(*means_and_sizes(x, labelings, np.diff(offsets).tolist()), strict=True)
+    return Means(offsets, np.concatenate(sizes), np.concatenate(means))
 
 
 def cluster_spreads(x: Floats, labelings: Sequence[Labels], means: Means) -> Spreads:
-    """A second pass, for each row's distance from the mean of its cluster."""
+    """One pass over x serves every labeling, for each row's distance from the mean of its cluster."""
     x, count = np.require(x, requirements=["C", "W"]), len(means.sizes)
 
     def measure(rows: slice) -> tuple[Floats, Indices, Floats]:
@@ -119,16 +112,6 @@ def _blocks(rows: int, offsets: Indices) -> list[slice]:
 
 def _stacked(labelings: Sequence[Labels], rows: slice) -> Labels:
     return np.array([labels[rows] for labels in labelings], dtype=np.int32)
-
-
-@kernel
-def _add_rows(x: Floats, labelings: Labels, offsets: Indices, sizes: Indices, sums: Floats) -> None:
-    for row in range(x.shape[0]):
-        for labeling in range(labelings.shape[0]):
-            cluster = np.uint64(offsets[labeling] + labelings[labeling, row])
-            sizes[cluster] += 1
-            for column in range(x.shape[1]):
-                sums[cluster, column] += x[row, column]
 
 
 @kernel

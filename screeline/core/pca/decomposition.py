@@ -4,10 +4,9 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from scipy.linalg import eigh
 
 from screeline.core.arrays import Floats, Indices, Redraw
-from screeline.core.pca.components import fix_signs, pca
+from screeline.core.pca.components import fix_signs, leading_eigenpairs, pca
 from screeline.core.pca.gram import project, scatter
 from screeline.core.runtime.seeds import generator, sample
 from screeline.core.runtime.threads import map_threads, one_blas_thread
@@ -80,12 +79,9 @@ def decompose(source: Source, components: int, standardised: Indices, seed: int)
     varied = standardised[covariance.diagonal()[standardised] > 0]
     unit[varied] = np.sqrt(covariance.diagonal()[varied])
     covariance /= np.outer(unit, unit)
-    variance, vectors = eigh(covariance, subset_by_index=(p - kept, p - 1))
-    loadings = np.ascontiguousarray(vectors[:, ::-1])
+    variance, loadings = leading_eigenpairs(covariance, kept)
     loadings *= fix_signs(loadings)
-    return Decomposition(
-        center, loadings, project(x, center, loadings), np.maximum(variance[::-1], 0), covariance.diagonal()
-    )
+    return Decomposition(center, loadings, project(x, center, loadings), np.maximum(variance, 0), covariance.diagonal())
 
 
 def resampled_rows(n: int, p: int) -> int:

@@ -91,7 +91,7 @@ def shrink_columns(x: Floats) -> Floats:
     if not x.shape[1] > x.shape[0] > 1:
         return x
     center, gram = row_gram(x)
-    squares, vectors = run_interruptibly(lambda _: np.linalg.eigh(gram), len(x) ** 3)
+    squares, vectors = run_interruptibly(lambda _: np.linalg.eigh(gram))
     if squares[1] > 10 * TRUSTED_SPAN * squares[-1]:
         return np.ascontiguousarray(vectors[:, 1:] * np.sqrt(squares[1:]))
     # Equal rows are reduced once, so that they stay exactly equal.

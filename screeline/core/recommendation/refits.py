@@ -1,13 +1,14 @@
 """Stability: find each clustering again on subsets of the rows, and see how much of it comes back (Hennig 2007)."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from screeline.core.arrays import Floats, Indices, Labels
-from screeline.core.kmeans import distinct_rows, kmeans
+from screeline.core.kmeans import distinct_rows
 from screeline.core.metrics.agreement import cross
 from screeline.core.metrics.indices import offsets_of
 from screeline.core.pca.components import pca
@@ -15,9 +16,7 @@ from screeline.core.pca.decomposition import Source
 from screeline.core.pca.gram import shrink_columns
 from screeline.core.runtime.seeds import generator, sample
 from screeline.core.runtime.threads import map_workers
-from screeline.core.tree import cuts, linkage
 
-STARTS = 5
 _SHARE = 0.8
 _SHARE_OF_SAMPLE = 0.35  # of the most rows that are judged: a tree's cost grows with the square
 _ROOMY_COLUMNS = 50
@@ -27,7 +26,7 @@ _ROOMY_COLUMNS = 50
 class Recipe:
     """How a clustering was found."""
 
-    method: str
+    refit: Callable[[Floats, Sequence[int], str, int], Labels]  # from rows, Ks, a metric and a seed
     k: int
     metric: str = "euclidean"
     components: int | None = None
@@ -105,18 +104,13 @@ def _find(x: Floats, recipes: Sequence[Recipe], wanted: Indices, seed: int) -> L
     distinct = distinct_rows(x, max(2, int(wanted.max())))
     if distinct == 1:
         return found
-    families: dict[tuple[str, str, int | None], list[int]] = {}
+    families: dict[tuple[Any, str, int | None], list[int]] = {}
     for index, recipe in enumerate(recipes):
-        families.setdefault((recipe.method, recipe.metric, recipe.components), []).append(index)
+        families.setdefault((recipe.refit, recipe.metric, recipe.components), []).append(index)
     most = max(recipe.components or 0 for recipe in recipes)
     scores = pca(x, most).scores if most else x
     shrunk = shrink_columns(x) if any(key[1:] == ("euclidean", None) for key in families) else x
-    for (method, metric, components), members in families.items():
+    for (refit, metric, components), members in families.items():
         points = scores[:, :components] if components else shrunk if metric == "euclidean" else x
-        ks = np.minimum(wanted[members], distinct)
-        if method in ("kmeans", "trimmed"):
-            ks, places = np.unique(np.minimum(ks, distinct_rows(points, int(ks.max()))), return_inverse=True)
-            found[members] = np.array([fit.labels for fit in kmeans(points, ks.tolist(), STARTS, seed)])[places]
-        else:
-            found[members] = cuts(linkage(points, method, metric), ks.tolist())
+        found[members] = refit(points, np.minimum(wanted[members], distinct).tolist(), metric, seed)
     return found

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from scipy.linalg import eigh
 
 from screeline.core.arrays import Floats, Indices, Labels
-from screeline.core.pca.components import pca
+from screeline.core.pca.components import leading_eigenpairs, pca
 from screeline.core.pca.decomposition import Source
 from screeline.core.recommendation.choice import FAINT_VALLEY, counted
 from screeline.core.recommendation.discrete import smoothed
@@ -68,9 +67,9 @@ def dissimilarity_view(matrix: Floats) -> View:
     gram -= gram.mean(axis=0)
     gram -= gram.mean(axis=1, keepdims=True)
     n = len(gram)
-    values, vectors = eigh(gram, subset_by_index=(max(n - coordinates(n, 0), 0), n - 1))
-    kept = values > 1e-10 * values[-1]
-    return View(np.ascontiguousarray((vectors[:, kept] * np.sqrt(values[kept] * n / values[-1]))[:, ::-1]))
+    values, vectors = leading_eigenpairs(gram, min(coordinates(n, 0), n))
+    kept = values > 1e-10 * values[0]
+    return View(np.ascontiguousarray(vectors[:, kept] * np.sqrt(values[kept] * n / values[0])))
 
 
 def valleys(views: list[View], labelings: Labels, left_out: Sequence[Indices]) -> list[Valley | None]:

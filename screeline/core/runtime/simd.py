@@ -18,7 +18,6 @@ from numpy.typing import DTypeLike, NDArray
 
 WIDTH = 32
 _CACHE_LINE = 64
-_WORTH_ALIGNING = 16_384  # bytes
 
 
 class _Lanes(types.Type):  # type: ignore[misc]
@@ -32,10 +31,8 @@ register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind
 
 
 def aligned(*shape: int, dtype: DTypeLike = np.float64) -> NDArray[Any]:
-    """An empty array that, unless it is small, starts on a cache line, so that no load of lanes straddles two."""
+    """An empty array that starts on a cache line, so that no load of lanes straddles two."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
-    if size < _WORTH_ALIGNING:
-        return np.empty(shape, dtype)
     spare = np.empty(size + _CACHE_LINE, np.uint8)
     return np.ndarray(shape, dtype, spare.data, -spare.ctypes.data % _CACHE_LINE)
 

@@ -3,7 +3,6 @@
 Work is cut into jobs by its size alone, BLAS is held to one thread, and results return in the order of the jobs.
 """
 
-import math
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -37,9 +36,6 @@ _settings: ContextVar[_Settings] = ContextVar("parallel", default=_Settings())  
 _worker = threading.local()
 _NEVER_STOP: StopFlag = np.zeros(1, np.uint8)
 
-# Waking the threads takes about as long as this many operations.
-_FLOPS_FOR_THREADS = 1 << 21
-
 
 @contextmanager
 def using(**settings: Any) -> Iterator[None]:
@@ -70,10 +66,8 @@ def map_workers(function: Callable[[Job], Result], jobs: Sequence[Job]) -> list[
     return map_threads(function, jobs) if cluster is None or _in_worker() else cluster(function, jobs)
 
 
-def map_threads(function: Callable[[Job], Result], jobs: Sequence[Job], flops: float = math.inf) -> list[Result]:
-    """Map over jobs on this process's threads. Within another job, or for only a few `flops`, it runs them in turn."""
-    if flops < _FLOPS_FOR_THREADS:
-        return [function(job) for job in jobs]
+def map_threads(function: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:
+    """Map over jobs on this process's threads. Within another job, it runs them in turn."""
     if _in_worker():
         return [_unless_stopped(function(job)) for job in jobs]
     results: list[Any] = [None] * len(jobs)
@@ -108,9 +102,9 @@ def map_threads(function: Callable[[Job], Result], jobs: Sequence[Job], flops: f
     return results
 
 
-def run_interruptibly(function: Callable[[StopFlag], Result], flops: float = math.inf) -> Result:
+def run_interruptibly(function: Callable[[StopFlag], Result]) -> Result:
     """Run one long kernel, which is given the stop flag, where Ctrl-C can end it."""
-    return map_threads(lambda _: function(stop_flag()), [None], flops / 64)[0]
+    return map_threads(lambda _: function(stop_flag()), [None])[0]
 
 
 def blocks(total: int, size: int) -> list[slice]:

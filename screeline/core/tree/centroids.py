@@ -49,9 +49,9 @@ def centroid_tree(points: Floats, weights: Floats, *, ward: bool) -> Floats:
     def start(part: slice) -> None:
         _look_back(clusters, part.start, part.stop, np.empty(p, np.float32), np.empty(WIDTH, np.float32))
 
-    map_threads(start, blocks(n, 256)[::-1], n * n * p // 4)
+    map_threads(start, blocks(n, 256)[::-1])
     point, lanes = np.empty(p, np.float32), np.empty(WIDTH, np.float32)
-    run_interruptibly(lambda stop: _fuse_all(clusters, ward, point, lanes, fusions, stop), 32 * n * n * p)
+    run_interruptibly(lambda stop: _fuse_all(clusters, ward, point, lanes, fusions, stop))
     fusions[:, 2] *= table.unit**2
     return fusions
 

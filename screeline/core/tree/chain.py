@@ -24,7 +24,6 @@ RULES = {"complete": COMPLETE, "average": AVERAGE, "single": SINGLE, "ward": WAR
 # All threads compute some rows beforehand. The chain computes the rest, a few at a time, where fusions have left room.
 _BYTES_IN_ADVANCE = 1 << 28
 _ROWS_ON_DEMAND = 16
-_FLOPS_IN_ONE_JOB = 1 << 21
 _CLUSTERS_IN_THE_CACHE = 1500
 
 
@@ -56,8 +55,7 @@ def chain_tree(space: Space, rule: int, weights: Floats) -> Floats:
         else:
             distance_rows(packed, points, rows, slots, space.form, pool)
 
-    flops = max(packed.size, 8 * n) * ready
-    map_threads(compute, _in_jobs(slots[:ready]) if flops > _FLOPS_IN_ONE_JOB else [slots[:ready]], flops)
+    map_threads(compute, _in_jobs(slots[:ready]))
     slots[ready:] = -1
     names, sizes, heights, stretches = np.arange(n), weights.copy(), np.zeros(n), list[Floats]()
     while True:
@@ -67,9 +65,8 @@ def chain_tree(space: Space, rule: int, weights: Floats) -> Floats:
         matrix = _Matrix(pool, slots, free, np.array([0, ready, ready]), wanted, seen, kept, gone, shares, spreads)
         fusions = np.empty((count - 1 if count <= _CLUSTERS_IN_THE_CACHE else count // 2, 3))
         work = sizes, heights, np.full(pool.shape[1], np.inf), chain, depths, links, fusions
-        run_interruptibly(partial(_follow_chain, points, packed, space.form, rule, matrix, *work), 256 * count * count)
-        if stretches:
-            fusions[:, :2] = names[fusions[:, :2].astype(np.int64)]
+        run_interruptibly(partial(_follow_chain, points, packed, space.form, rule, matrix, *work))
+        fusions[:, :2] = names[fusions[:, :2].astype(np.int64)]
         stretches.append(fusions)
         if len(fusions) == count - 1:
             return np.concatenate(stretches)

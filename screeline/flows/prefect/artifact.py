@@ -2,7 +2,7 @@
 
 import re
 
-from prefect.artifacts import create_markdown_artifact
+from prefect.artifacts import create_markdown_artifact, create_table_artifact
 
 from screeline.report.findings import findings
 from screeline.store import RunTables
@@ -12,9 +12,12 @@ _MARKUP = re.compile(r"[\\`*\[\]<>&~|#$@]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=w
 
 
 def publish(name: str, tables: RunTables) -> None:
-    """Attach the summary to the flow run. The runs of one name share a key, under which the UI lists them."""
+    """Attach the summary and the error grid to the flow run. The UI lists the runs of one name under one key."""
     key = "-".join(["screeline", *re.findall("[a-z0-9]+", name.lower())])[:200]
     create_markdown_artifact(summary(tables), key, f"Summary of {escaped(name)}")
+    if len(grid := tables.table("completion_grid")):
+        cells = grid.select("method", "rank", "fraction", "mse", "mse_se", "converged_share").to_dicts()
+        create_table_artifact(cells, f"{key}-grid", f"Error grid of {escaped(name)}")
 
 
 def summary(tables: RunTables) -> str:

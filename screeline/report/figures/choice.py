@@ -1,17 +1,16 @@
 """Figures that compare the clusterings: which method, and how many clusters."""
 
 from functools import partial
+from itertools import chain, cycle
 
 import polars as pl
 
+from screeline.model.clusterers.registry import METHODS, title_of
 from screeline.report.facts import CLUSTERINGS, Facts
 from screeline.report.figures.figure import Figure, Kind
 from screeline.report.figures.style import ACCENT, INK, OTHER_COLOURS, amount, keyed, layer, tips, whole_numbers
-from screeline.report.words import method_name, number, percent, sentence
+from screeline.report.words import number, percent, sentence
 
-_METHOD_COLOURS = {"kmeans": INK} | dict(
-    zip(("ward", "complete", "average", "single", "centroid"), (*OTHER_COLOURS[:3], *OTHER_COLOURS[4:6]), strict=True)
-)
 _MOST_SPOTS = 2_000
 _MEASURES = {
     "wcss": ("Within-cluster sum of squares", "WCSS", "It falls as K grows; look for an elbow."),
@@ -29,8 +28,10 @@ def against_k(measure: str, facts: Facts) -> Figure | None:
     shown = found.select("method", "k", "reason", value=measure, ringed=is_subject).sort(
         pl.col("method") == subject.method, "method", "k"
     )
-    methods = sorted(set(shown["method"]), key=lambda method: (method != "kmeans", method != "ward", method))
-    key = keyed("method", methods, [_METHOD_COLOURS.get(method, OTHER_COLOURS[3]) for method in methods])
+    stored = set(shown["method"])
+    colours = dict(zip([*METHODS, *sorted(stored - METHODS.keys())], chain([INK], cycle(OTHER_COLOURS)), strict=False))
+    methods = [method for method in colours if method in stored]
+    key = keyed("method", methods, [colours[method] for method in methods])
     ticks = "~s" if 1e6 <= max(shown["value"]) < 1e15 else ",.6~g"
     place = {
         "x": whole_numbers("k", "Clusters (K)", shown["k"].to_list()),
@@ -56,7 +57,7 @@ def against_k(measure: str, facts: Facts) -> Figure | None:
         reading = f"{sentence(subject.name)} has {own[subject.k]:.2f}; the highest is {max(shown['value']):.2f}."
     elif own[subject.k] and subject.k + 1 in own:
         saved = percent(max(0, 1 - own[subject.k + 1] / own[subject.k]))
-        reading = f"One more cluster than K = {subject.k} saves {saved} for {method_name(subject.method)}."
+        reading = f"One more cluster than K = {subject.k} saves {saved} for {title_of(subject.method)}."
     else:
         reading = f"{sentence(subject.name)} leaves {number(own[subject.k])}."
     note += f" Ringed: {subject.standing}."

@@ -6,7 +6,7 @@ from screeline.report.facts import VARIANCE, Facts
 from screeline.report.figures.figure import Choices, Figure, Kind, chosen, part_of, short_ids
 from screeline.report.figures.sample import MOST_ROWS
 from screeline.report.figures.style import ACCENT, FAINT, INK, WARNING, Json, amount, category, layer, tips
-from screeline.report.findings import retention_finding
+from screeline.report.findings.components import retention_finding
 from screeline.report.words import clipped, counted, listed, named, percent
 
 _MOST_COMPONENTS, _MOST_LOADINGS, _MOST_OUTLIERS = 30, 15, 500

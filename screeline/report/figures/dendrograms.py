@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from screeline.model.clusterers.registry import title_of
 from screeline.report.facts import Facts
 from screeline.report.figures.figure import Choices, Figure, Kind, chosen, part_of
 from screeline.report.figures.style import (
@@ -17,7 +18,7 @@ from screeline.report.figures.style import (
     tips,
 )
 from screeline.report.figures.trees import MERGES, RowTree, elbows, leaves_sql, linkages, merges
-from screeline.report.words import clipped, counted, method_name, named, number, sentence
+from screeline.report.words import clipped, counted, named, number, sentence
 
 _MOST_NAMED, _BRANCHES, _MOST_BRANCHES = 64, 30, 120
 _MOST_BINS = 100
@@ -80,7 +81,7 @@ def dendrogram(facts: Facts, linkage: str | None = None) -> Figure | None:
     ]
     least = next(row for row in facts.clusterings if (row["method"], row["k"]) == (linkage, k))["smallest_cluster"]
     reading = (
-        f"{sentence(method_name(linkage))}, cut at height {number(cut)}, gives {counted(k, 'cluster')}; "
+        f"{sentence(title_of(linkage))}, cut at height {number(cut)}, gives {counted(k, 'cluster')}; "
         f"the smallest has {counted(least, 'row')}."
     )
     note = f"A branch has the colour of most of its rows in {subject.name} ({subject.standing})."
@@ -189,7 +190,7 @@ def heatmap(facts: Facts, linkage: str | None = None) -> Figure | None:
         }
         layers.append(layer("text", below, data=bins, x=axes["x"] | {"field": "middle"}, text={"field": "name"}))
     varied = features["feature"][int(values.std(axis=0).argmax())]
-    reading = f"Along the tree of {method_name(linkage)}, {named(varied)} changes most."
+    reading = f"Along the tree of {title_of(linkage)}, {named(varied)} changes most."
     note = f"Rows run across, under their cluster in {subject.name} ({subject.standing})."
     if n > _MOST_BINS:
         note += f" {f'A sample of {n:,} rows is' if total > n else 'Rows are'} averaged in {_MOST_BINS} bins."

@@ -19,7 +19,7 @@ from screeline.report.figures.style import (
     tips,
     whole_numbers,
 )
-from screeline.report.findings import grid_finding
+from screeline.report.findings.gaps import grid_finding
 from screeline.report.words import counted, named, number, percent
 
 _MOST_FEATURES, _MOST_BINS = 24, 160

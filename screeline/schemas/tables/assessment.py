@@ -30,7 +30,7 @@ class Clusterings(PerClustering):
     reason: str = column("Why it is recommended, or why not.")
 
 
-class Clusters(PerClustering):
+class Clusters(PerClustering, key=["cluster"]):
     """One row for each cluster of each clustering."""
 
     cluster: pl.Int32 = column("The cluster.", ge=1)
@@ -45,7 +45,7 @@ class Clusters(PerClustering):
     )
 
 
-class RowStability(PerClustering):
+class RowStability(PerClustering, key=["id"]):
     """One row for each row, in the best candidate (preference 1); a sample of the rows where that is approximate."""
 
     _per_row = True
@@ -56,14 +56,14 @@ class RowStability(PerClustering):
     stability: float = column("The share of refits in which it stayed with its cluster.", nullable=True, ge=0, le=1)
 
 
-class MethodAgreement(PerClustering):
+class MethodAgreement(PerClustering, key=["other_method"]):
     """One row for each K and ordered pair of methods."""
 
     other_method: str = column("The method that it is compared with, at the same K.")
     ari: float = column("The adjusted Rand index: 1 for the same clusters, about 0 by chance.")
 
 
-class ClusterProfiles(PerClustering):
+class ClusterProfiles(PerClustering, key=["cluster", "feature"]):
     """One row for each cluster and feature."""
 
     cluster: pl.Int32 = column("The cluster.", ge=1)
@@ -72,7 +72,7 @@ class ClusterProfiles(PerClustering):
     effect: float = column("That mean less the mean of all rows, in standard deviations of all rows.")
 
 
-class ClusterFeatures(PerClustering):
+class ClusterFeatures(PerClustering, key=["cluster", "feature_rank"]):
     """One row for each of the five features that most set a cluster apart."""
 
     cluster: pl.Int32 = column("The cluster.", ge=1)
@@ -83,7 +83,7 @@ class ClusterFeatures(PerClustering):
     effect: float = column("Their difference, in standard deviations of all rows.")
 
 
-class TypicalRows(PerClustering):
+class TypicalRows(PerClustering, key=["cluster", "typical_rank"]):
     """One row for each of the three rows nearest a cluster's centre."""
 
     cluster: pl.Int32 = column("The cluster.", ge=1)
@@ -94,7 +94,7 @@ class TypicalRows(PerClustering):
     )
 
 
-class LabelAgreement(PerClustering):
+class LabelAgreement(PerClustering, key=["label"]):
     """One row for each clustering and label, over the rows that have that label."""
 
     label: str = column("The label's column.")
@@ -102,7 +102,7 @@ class LabelAgreement(PerClustering):
     nmi: float = column("Mutual information over the mean of the two entropies, from 0 to 1.", ge=0, le=1)
 
 
-class ClusterLabels(PerClustering):
+class ClusterLabels(PerClustering, key=["cluster", "label", "value"]):
     """The cross-table: one row for each cluster, label and value that occur together."""
 
     cluster: pl.Int32 = column("The cluster.", ge=1)

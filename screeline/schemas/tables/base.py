@@ -1,15 +1,17 @@
 """What every table has in common."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
-from typing import Any, ClassVar, TypeAlias
+from itertools import chain
+from typing import Any, ClassVar, TypeAlias, get_args
 
 import numpy as np
 import pandera.polars as pa
 import polars as pl
 
 from screeline.schemas.checking import validated
+from screeline.schemas.spec.structure import Linkage
 
 # A table too large to hold at once is a function that yields it in validated parts.
 Parts: TypeAlias = Callable[[], Iterator[pl.DataFrame]]
@@ -18,6 +20,9 @@ Tables: TypeAlias = Mapping[type["Table"], Content]
 Reader: TypeAlias = Callable[[str], pl.DataFrame]  # gives a run's table by its name
 
 _ROWS_IN_A_PART = 500_000
+
+# Those that the spec can name. The registry of methods adds the others.
+CLUSTERING_METHODS = {"kmeans", *get_args(Linkage)}
 
 
 def column(description: str, **checks: Any) -> Any:
@@ -32,6 +37,18 @@ class Table(pa.DataFrameModel):
 
     # A table that grows with the input's rows is a view over Parquet in the database, not a copy.
     _per_row: ClassVar[bool] = False
+    _key: ClassVar[tuple[str, ...]] = ()
+
+    def __init_subclass__(cls, key: Sequence[str] = (), **options: Any) -> None:
+        """`key` names the columns that tell one run's rows apart, after those of the base class's key."""
+        cls._key = (*cls._key, *key)
+        cls.Config = type("Config", (), {"unique": ["run_id", *cls._key]})
+        super().__init_subclass__(**options)  # type: ignore[no-untyped-call]
+
+    @classmethod
+    def key_columns(cls) -> tuple[str, ...]:
+        """The columns after `run_id` that no two rows share."""
+        return cls._key
 
     @classmethod
     def table_name(cls) -> str:
@@ -59,11 +76,17 @@ class Table(pa.DataFrameModel):
         return _validated(cls, _frame(cls, columns))
 
 
-class PerClustering(Table):
+class PerClustering(Table, key=["method", "k"]):
     """The key that names a clustering."""
 
-    method: str = column("kmeans, or a linkage.")
+    method: str = column("The method of clustering, such as kmeans or ward.")
     k: pl.Int32 = column("The number of clusters.", ge=1)
+
+    @pa.check("method")
+    @classmethod
+    def is_a_method(cls, data: pa.PolarsData) -> pl.LazyFrame:
+        """Only a method that exists."""
+        return data.lazyframe.select(pl.col("method").is_in(sorted(CLUSTERING_METHODS)))
 
 
 def in_parts(table: type[Table], pieces: Callable[[], Iterator[Mapping[str, Any]]]) -> Parts:
@@ -115,7 +138,24 @@ def _series(name: str, values: Any, dtype: pl.DataType) -> pl.Series:
 
 @cache
 def _contract(table: type[Table]) -> Any:
-    return table.to_schema().remove_columns(["run_id"])
+    schema = table.to_schema().remove_columns(["run_id"])
+    schema.unique = list(table.key_columns()) or None
+    if not schema.unique:
+        schema.checks.append(pa.Check(lambda data: data.lazyframe.select(pl.len() <= 1), name="one row for each run"))
+    return schema
+
+
+def merged(several: Iterable[Tables]) -> Tables:
+    """All the tables. Where a table comes in several contents, it has the rows of each."""
+    contents: dict[type[Table], dict[int, Content]] = {}
+    for tables in several:
+        for table, content in tables.items():
+            contents.setdefault(table, {})[id(content)] = content
+
+    def chained(own: list[Content]) -> Content:
+        return own[0] if len(own) == 1 else lambda: chain.from_iterable(map(parts_of, own))
+
+    return {table: chained(list(own.values())) for table, own in contents.items()}
 
 
 def parts_of(content: Content) -> Iterator[pl.DataFrame]:

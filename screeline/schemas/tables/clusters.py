@@ -5,7 +5,7 @@ import polars as pl
 from screeline.schemas.tables.base import PerClustering, Table, column
 
 
-class KmeansStarts(Table):
+class KmeansStarts(Table, key=["k", "start"]):
     """One row for each K and start."""
 
     k: pl.Int32 = column("The number of clusters.", ge=1)
@@ -16,7 +16,7 @@ class KmeansStarts(Table):
     n_rows: int = column("The rows that it ran on: a sample, for a large table.", ge=1)
 
 
-class KmeansCentroids(Table):
+class KmeansCentroids(Table, key=["k", "cluster", "feature"]):
     """One row for each K, cluster and feature."""
 
     k: pl.Int32 = column("The number of clusters.", ge=1)
@@ -25,7 +25,7 @@ class KmeansCentroids(Table):
     value: float = column("The cluster's mean, in scaled units.")
 
 
-class Merges(Table):
+class Merges(Table, key=["method", "axis", "step"]):
     """One row for each fusion of a tree."""
 
     _per_row = True
@@ -41,7 +41,7 @@ class Merges(Table):
     approximate: bool = column("Whether the tree was built on a summary of the rows, or on some of the features.")
 
 
-class Leaves(Table):
+class Leaves(Table, key=["method", "axis", "item"]):
     """One row for each row or feature in a tree. In an approximate tree of rows, many rows share a leaf."""
 
     _per_row = True
@@ -53,7 +53,7 @@ class Leaves(Table):
     leaf_order: int = column("The leaf's place in the dendrogram, from 1.", ge=1)
 
 
-class HeatmapCells(Table):
+class HeatmapCells(Table, key=["id", "feature"]):
     """One row for each cell of the two-way heat map: up to 2,000 sampled rows by the 40 strongest features."""
 
     _per_row = True
@@ -63,7 +63,7 @@ class HeatmapCells(Table):
     value: float = column("The cell as it was fitted, less the feature's mean.")
 
 
-class Assignments(PerClustering):
+class Assignments(PerClustering, key=["id"]):
     """One row for each clustering and row."""
 
     _per_row = True

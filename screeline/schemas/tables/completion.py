@@ -5,7 +5,7 @@ import polars as pl
 from screeline.schemas.tables.base import Table, column
 
 
-class ImputedCells(Table):
+class ImputedCells(Table, key=["id", "feature"]):
     """One row for each cell that was filled."""
 
     _per_row = True
@@ -20,7 +20,7 @@ class ImputedCells(Table):
     )
 
 
-class FillCandidates(Table):
+class FillCandidates(Table, key=["candidate"]):
     """One row for each way of filling that was tried on held-out cells, and one for their blend."""
 
     candidate: str = column("The candidate, or blend. A name that starts with log_ sees skewed columns as logarithms.")
@@ -32,7 +32,7 @@ class FillCandidates(Table):
     chosen: bool = column("Whether the fills use it.")
 
 
-class FillErrors(Table):
+class FillErrors(Table, key=["candidate", "feature"]):
     """One row for each candidate and each fitted column in which cells were held out."""
 
     candidate: str = column("The candidate, as in fill_candidates.")
@@ -41,7 +41,7 @@ class FillErrors(Table):
     rmse: float = column("The root mean squared error on them, in the user's units.", ge=0)
 
 
-class FillFeatures(Table):
+class FillFeatures(Table, key=["position"]):
     """One row for each fitted column: the part of the filling model that all its candidates share."""
 
     position: int = column("The column's place in the matrix, from 1.", ge=1)
@@ -58,7 +58,7 @@ class FillFeatures(Table):
     log_ceiling: float = column("The most that a prediction of the logarithm may be.", nullable=True)
 
 
-class FillParameters(Table):
+class FillParameters(Table, key=["candidate", "parameter", "component", "position", "other_position"]):
     """One row for each number in the candidates that fill gaps, on the columns that fill_features defines."""
 
     _per_row = True  # it can be as large as the input, so the database does not copy it

@@ -5,7 +5,7 @@ import polars as pl
 from screeline.schemas.tables.base import Table, column
 
 
-class PcaVariance(Table):
+class PcaVariance(Table, key=["component"]):
     """One row for each component. Intervals and stability need the stability stage."""
 
     component: pl.Int32 = column("The component, from 1.", ge=1)
@@ -25,7 +25,7 @@ class PcaVariance(Table):
     approximate: bool = column("Whether resampling and parallel analysis used a sample or summary of the table.")
 
 
-class PcaLoadings(Table):
+class PcaLoadings(Table, key=["component", "feature"]):
     """One row for each component and feature."""
 
     component: pl.Int32 = column("The component, from 1.", ge=1)
@@ -39,7 +39,7 @@ class PcaLoadings(Table):
     feature_rank: pl.Int32 = column("1 for the feature that contributes most to the component, and so on.", ge=1)
 
 
-class PcaScores(Table):
+class PcaScores(Table, key=["id", "component"]):
     """One row for each row and component."""
 
     _per_row = True
@@ -51,7 +51,7 @@ class PcaScores(Table):
     contribution: float = column("The row's share of the component's variance, in percent.", nullable=True)
 
 
-class PcaDistances(Table):
+class PcaDistances(Table, key=["id"]):
     """One row for each row: how far it lies within, and from, the subspace of the retained components."""
 
     _per_row = True
@@ -70,7 +70,7 @@ class PcaLimits(Table):
     orthogonal_limit: float = column("The limit on orthogonal_distance.", ge=0)
 
 
-class PcaCenters(Table):
+class PcaCenters(Table, key=["feature"]):
     """One row for each feature: the point that scores are measured from."""
 
     feature: str = column("The feature.")

@@ -13,7 +13,7 @@ _FEATURES = "Fitted columns that the grid worked on."
 _APPROXIMATE = "Whether those are a sample of the table."
 
 
-class CompletionTrials(Table):
+class CompletionTrials(Table, key=["method", "rank", "fraction", "repeat"]):
     """One fit of the error grid: a method at one rank, under one mask."""
 
     method: str = column(_METHOD)
@@ -34,7 +34,7 @@ class CompletionTrials(Table):
     approximate: bool = column(_APPROXIMATE)
 
 
-class CompletionGrid(Table):
+class CompletionGrid(Table, key=["method", "rank", "fraction"]):
     """Error on hidden cells for each method, rank and missing fraction, averaged over the repeats."""
 
     method: str = column(_METHOD)

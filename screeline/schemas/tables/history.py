@@ -7,7 +7,7 @@ from screeline.schemas.tables.base import PerClustering, Table, column
 STATUSES = ("stayed", "moved", "new", "gone")
 
 
-class ClusterMoves(PerClustering):
+class ClusterMoves(PerClustering, key=["id"]):
     """One row for each id of this run or the previous one, in the previous run's clustering. It needs real ids."""
 
     _per_row = True
@@ -18,7 +18,7 @@ class ClusterMoves(PerClustering):
     status: str = column("stayed, moved, new or gone.", isin=list(STATUSES))
 
 
-class Changes(Table):
+class Changes(Table, key=["topic", "item"]):
     """One row for each thing that differs from the previous run. `screeline compare` gives this for any two runs."""
 
     topic: str = column("spec, versions, input, gaps, drift, components or clusters.")

@@ -30,21 +30,21 @@ class Runs(Table):
     experiment_id: str = column("Shared by the runs of one sweep.", nullable=True)
 
 
-class StageTimings(Table):
+class StageTimings(Table, key=["stage"]):
     """One row for each stage that ran."""
 
     stage: str = column("The stage.")
     seconds: float = column("How long it took.", ge=0)
 
 
-class Notices(Table):
+class Notices(Table, key=["code", "message"]):
     """One row for each thing that the user should know."""
 
     code: str = column("The kind of notice.")
     message: str = column("What happened, and what to do if that is not wanted.")
 
 
-class Features(Table):
+class Features(Table, key=["feature"]):
     """One row for each column of the input."""
 
     feature: str = column("The column's name.")
@@ -57,7 +57,7 @@ class Features(Table):
     scale: float = column("What scaling then divides by.", nullable=True, gt=0)
 
 
-class FittedColumns(Table):
+class FittedColumns(Table, key=["position"]):
     """One row for each column of the matrix that is fitted: a numeric feature, or one category of a text feature."""
 
     position: int = column("Its place in the matrix, from 1.", ge=1)
@@ -71,7 +71,20 @@ class FittedColumns(Table):
     highest: float = column("Its greatest.")
 
 
-class Observations(Table):
+class ModelParameters(Table, key=["part", "k", "parameter", "position", "other_position"]):
+    """One row for each number that `apply` needs and no other table holds, such as the centres of a large table."""
+
+    _per_row = True  # it can be large, so the database does not copy it
+
+    part: str = column("The part of the model: a method of clustering, a summary of the rows, or components.")
+    k: pl.Int32 = column("The number of clusters, for a method of clustering.", nullable=True, ge=1)
+    parameter: str = column("The number, vector or matrix that it belongs to.")
+    position: pl.Int32 = column("Its place in a vector, or its row in a matrix.", nullable=True, ge=1)
+    other_position: pl.Int32 = column("Its column in a matrix.", nullable=True, ge=1)
+    value: float = column("The number.")
+
+
+class Observations(Table, key=["id"]):
     """One row for each row of the input."""
 
     _per_row = True
@@ -88,7 +101,7 @@ class Observations(Table):
     outlier: bool = column("Whether it lies unusually far within or from the retained components.", nullable=True)
 
 
-class Labels(Table):
+class Labels(Table, key=["id", "label"]):
     """One row for each row and label."""
 
     _per_row = True

@@ -13,6 +13,7 @@ from screeline.core.recommendation.isolated import isolated_rows
 from screeline.core.recommendation.nulls import null_z, shapes, unimodal_weights
 from screeline.core.recommendation.refits import Recipe, stability
 from screeline.core.recommendation.separation import shallowest_valley
+from screeline.model.clusterers import METHODS
 
 
 @given(st.integers(1, 60), st.integers(1, 40), st.integers(1, 40), st.integers(0, 99))
@@ -82,7 +83,7 @@ def test_jaccard_and_row_stability_show_which_cluster_is_wrong():
     x = np.random.default_rng(0).normal(size=(90, 2)) + 30 * (np.arange(90) // 30)[:, None]
     labels = (np.arange(90, dtype=np.int32) // 30)[None]
     labels[0, 30:40] = 2
-    found = stability(Source(x), np.arange(90), [Recipe("ward", 3)], labels, 90, 2, 0)
+    found = stability(Source(x), np.arange(90), [Recipe(METHODS["ward"].refit, 3)], labels, 90, 2, 0)
     assert found.jaccard == pytest.approx([1, 20 / 30, 30 / 40])
     assert np.flatnonzero(found.rows[0] == 0).tolist() == list(range(30, 40))
     assert found.ari[0] == pytest.approx(metrics.adjusted_rand_score(labels[0], np.arange(90) // 30))

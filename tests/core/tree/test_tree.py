@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.cluster import hierarchy
-from scipy.spatial.distance import pdist, squareform
+from scipy.spatial.distance import cdist, pdist, squareform
 from sklearn.metrics import adjusted_rand_score
 
 from screeline import core
@@ -86,7 +86,9 @@ def test_cut_gives_exactly_k_clusters_with_ties_and_inversions():
 
 def test_a_summary_gives_a_lone_outlier_its_own_centre():
     x = np.vstack([np.random.default_rng(3).normal(size=(20_000, 3)), [[90, 0, 0]]])
-    centres, weights, labels = summarise(x, 200, np.random.default_rng(0))
+    summary = summarise(x, 200, np.random.default_rng(0))
+    centres, weights, labels = summary.means, summary.weights, summary.labels
+    np.testing.assert_array_equal(labels, cdist(x, summary.centres).argmin(axis=1))
     assert 190 <= len(centres) <= 200
     np.testing.assert_array_equal(weights, np.bincount(labels))
     np.testing.assert_allclose(centres[7], x[labels == 7].mean(axis=0))
@@ -95,9 +97,9 @@ def test_a_summary_gives_a_lone_outlier_its_own_centre():
 
 def test_a_summary_of_few_distinct_rows_is_exact():
     x = np.random.default_rng(4).integers(3, size=(5000, 3)).astype(float)
-    centres, _, labels = summarise(x, 200, np.random.default_rng(0))
-    assert len(centres) == 27
-    np.testing.assert_array_equal(centres[labels], x)
+    summary = summarise(x, 200, np.random.default_rng(0))
+    assert len(summary.means) == 27
+    np.testing.assert_array_equal(summary.means[summary.labels], x)
 
 
 @pytest.mark.parametrize(

@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 
 from screeline.core.metrics.matching import best_match
+from screeline.model.history.pairing import by_id, by_likeness, moves, same_features
+from screeline.model.stored import StoredRun
 from screeline.schemas.tables.history import STATUSES, Changes
-from screeline.tasks.pairing import by_id, by_likeness, moves, same_features
-from screeline.tasks.stored import StoredRun
 
 _MOST_FEATURES = 10
 _SMALLEST_SHIFT = 0.005
@@ -107,11 +107,11 @@ def _clusters(earlier: StoredRun, later: StoredRun) -> Iterator[_Change]:
     if (key := earlier.main_clustering) is None or later.main_clustering is None:
         return
     later_key = key if key in later.clusterings else later.main_clustering
-    before, after = earlier.labels(*key), later.labels(*later_key)
+    before, after = earlier.clusters(*key) - 1, later.clusters(*later_key) - 1
     real_ids = earlier.facts["real_ids"] and later.facts["real_ids"]
     if same_rows := real_ids or earlier.facts["input_sha256"] == later.facts["input_sha256"]:
         pairs = by_id(later.ids, earlier.ids)
-    elif len(later.columns) and same_features(earlier.transform, later.transform):
+    elif len(later.transform.features) and same_features(earlier.transform, later.transform):
         pairs = by_likeness(lambda which: later.rows(later.transform, which), len(after), later.transform, earlier)
     else:
         return

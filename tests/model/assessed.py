@@ -6,14 +6,14 @@ import polars as pl
 from screeline import core
 from screeline.core.scaling import center_and_scale
 from screeline.core.tree import cuts
+from screeline.model.clusterers import METHODS, Clustering
+from screeline.model.clusterers.registry import clustering_of
 from screeline.model.imputer import Filled
 from screeline.model.transform import Matrix, Transform
 from screeline.schemas.spec import Spec
 from screeline.schemas.tables.base import parts_of
 from screeline.tasks.assessment import assess
 from screeline.tasks.components import fit_pca
-from screeline.tasks.matrix import Clustering
-from screeline.tasks.trimming import trim
 
 
 def filled_of(x, scale="standard", logged=()):
@@ -35,24 +35,33 @@ def filled_of(x, scale="standard", logged=()):
     return complete.fn(matrix, Spec.of({"scale": scale})).value
 
 
-def clusterings_of(x, ks=range(2, 11), linkages=("ward", "complete", "average", "single"), metric="euclidean"):
-    found = [] if metric != "euclidean" else [Clustering("kmeans", fit.k, fit.labels) for fit in core.kmeans(x, ks)]
-    for method in linkages:
-        labelings = cuts(core.linkage(x, method, metric), list(ks))
-        found += [Clustering(method, k, labels, metric) for k, labels in zip(ks, labelings, strict=True)]
-    return found
+def labelled(method, labels, **more):
+    """A clustering of the given labels, with no rule for new rows."""
+    return Clustering(method, int(labels.max()) + 1, None, labels=labels, **more)
+
+
+def clusterings_of(x, ks=range(2, 11), linkages=("ward", "complete", "average", "single")):
+    found = [labelled("kmeans", fit.labels) for fit in core.kmeans(x, ks)]
+    return found + [
+        labelled(method, labels) for method in linkages for labels in cuts(core.linkage(x, method), list(ks))
+    ]
+
+
+def frames_of(tables):
+    return {model.table_name(): pl.concat(parts_of(content)) for model, content in tables.items()}
 
 
 def tables_of(outcome):
-    return {model.table_name(): pl.concat(parts_of(content)) for model, content in outcome.tables.items()}
+    return frames_of(outcome.tables)
 
 
 def assessed(filled, clusterings=None, **settings):
     """The recommended clustering, and the tables of the assessment."""
     spec = Spec.of(settings)
     without_tables = spec.updated({"stages": ["kmeans"]})
-    components = None if filled.matrix.dissimilarity else fit_pca.fn(filled, without_tables).value
-    clusterings = clusterings or clusterings_of(filled.values)
-    clusterings += trim.fn(filled, components, clusterings, spec).value
-    outcome = assess.fn(filled, components, clusterings, spec)
+    points = fit_pca.fn(filled, without_tables).value
+    clusterings, trimmed = clusterings or clusterings_of(filled.values), METHODS["trimmed"]
+    if ks := trimmed.ks(spec):
+        clusterings += [clustering_of(one, points) for one in trimmed.fit(points, ks, spec, clusterings).clusterers]
+    outcome = assess.fn(points, clusterings, spec)
     return outcome.value, tables_of(outcome)

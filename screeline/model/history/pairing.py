@@ -9,9 +9,9 @@ import polars as pl
 from screeline.core.arrays import Indices, Labels
 from screeline.core.kmeans import nearest
 from screeline.core.runtime.seeds import generator, sample
-from screeline.model.rows import Rows
+from screeline.model.rows import Rows, positions
+from screeline.model.stored import StoredRun
 from screeline.model.transform import Transform
-from screeline.tasks.stored import StoredRun, positions
 
 _CELLS_TO_PAIR = 400_000
 _FEWEST_TO_PAIR = 2_000

@@ -8,7 +8,7 @@ from sklearn.datasets import load_wine
 import screeline
 from screeline.core.runtime.threads import using
 from tests.core.recommendation.planted import SHAPES, with_clusters, with_gaps, without_clusters
-from tests.tasks.assessed import assessed, clusterings_of, filled_of
+from tests.model.assessed import assessed, clusterings_of, filled_of
 
 STAGES = ["pca", "kmeans", "hierarchy", "stability"]
 

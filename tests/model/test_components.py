@@ -4,11 +4,12 @@ import pytest
 
 import screeline
 from screeline.errors import SpecError
+from screeline.model.components import Components
 from screeline.schemas.spec import Spec
 from screeline.schemas.tables.components import PcaVariance
-from screeline.tasks.components import fit_pca, project_new_rows
+from screeline.tasks.components import fit_pca
 from tests.core.recommendation.planted import with_gaps, with_rank
-from tests.tasks.assessed import filled_of, tables_of
+from tests.model.assessed import filled_of, tables_of
 
 
 def variance_table(x, **settings):
@@ -77,9 +78,9 @@ def test_filling_does_not_inflate_pve():
 
 def test_signs_follow_an_earlier_run_even_where_components_swap_places():
     filled = filled_of(with_rank(3, 100, 5, np.random.default_rng(0)))
-    plain = fit_pca.fn(filled, Spec()).value
-    matched = fit_pca.fn(filled, Spec(), plain.loadings[:, [1, 0, 2, 3, 4]] * [-1, 1, 1, 1, 1]).value
-    assert (matched.scores == plain.scores * [1, -1, 1, 1, 1]).all()
+    plain, _ = Components.fit(filled, 5, Spec())
+    matched, _ = Components.fit(filled, 5, Spec(), plain.loadings[:, [1, 0, 2, 3, 4]] * [-1, 1, 1, 1, 1])
+    assert (matched.project(filled.values).scores == plain.project(filled.values).scores * [1, -1, 1, 1, 1]).all()
 
 
 def test_outliers_within_and_from_the_components_are_flagged_in_fitted_and_new_rows():
@@ -90,8 +91,8 @@ def test_outliers_within_and_from_the_components_are_flagged_in_fitted_and_new_r
     outcome = fit_pca.fn(filled, Spec.of({"stages": ["pca"]}))
     assert outcome.value.outliers[:2].all()
     assert outcome.value.outliers.sum() <= 4
-    again = project_new_rows(tables_of(outcome).__getitem__, filled.values)
-    assert again.scores == pytest.approx(outcome.value.scores)
+    again = Components.from_tables(tables_of(outcome).get).project(filled.values)
+    assert again.scores == pytest.approx(outcome.value.projection.scores)
     assert (again.outliers == outcome.value.outliers).all()
 
 

@@ -1,0 +1,1 @@
+"""How good each clustering is, and which to recommend."""

@@ -1,0 +1,31 @@
+"""Settings that had to give way to what the table can support."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from screeline.errors import SpecError
+from screeline.schemas.notice import Notice
+
+
+@dataclass
+class Cutbacks:
+    """The keys that were cut back, and why."""
+
+    resolved: dict[str, Any] = field(default_factory=dict)
+    notices: list[Notice] = field(default_factory=list)
+
+    def add(self, key: str, value: Any, message: str) -> None:
+        """Record one."""
+        self.resolved[key] = value
+        self.notices.append(Notice("trimmed", message))
+
+    def ks(self, section: str, wanted: Sequence[int], distinct: int) -> tuple[int, ...]:
+        """The Ks that this many distinct rows allow."""
+        possible = tuple(k for k in wanted if k <= distinct)
+        why = f"there are only {distinct} distinct rows"
+        if not possible:
+            raise SpecError(f"{section}.k = {wanted[0]} is impossible: {why}. Ask for at most {distinct}.")
+        if len(possible) < len(wanted):
+            self.add(f"{section}.k", possible, f"{section}.k stops at {possible[-1]}: {why}.")
+        return possible

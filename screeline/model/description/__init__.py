@@ -1,0 +1,1 @@
+"""What the clusters mean, in the user's own terms."""
