@@ -35,7 +35,11 @@ def means_and_sizes(x: Floats, labelings: Sequence[Labels], ks: Sequence[int]) -
 
 
 @kernel
-def _census(labels: Labels, sizes: Indices, first_rows: Indices) -> None:
+def _census(
+    labels: Labels,  # n
+    sizes: Indices,  # out: K
+    first_rows: Indices,  # out: K
+) -> None:
     for c in range(len(sizes)):
         sizes[c] = 0
     for i in range(len(labels) - 1, -1, -1):
@@ -45,7 +49,13 @@ def _census(labels: Labels, sizes: Indices, first_rows: Indices) -> None:
 
 
 @kernel
-def find_means(x: Floats, labels: Labels, means: Floats, sizes: Indices, first_rows: Indices) -> None:
+def find_means(
+    x: Floats,  # n × p
+    labels: Labels,  # n
+    means: Floats,  # out: K × p
+    sizes: Indices,  # out: K
+    first_rows: Indices,  # out: K
+) -> None:
     """Sum about each cluster's first row, so that large offsets lose nothing and equal rows give their own value."""
     _census(labels, sizes, first_rows)
     for c in range(len(means)):

@@ -34,7 +34,11 @@ def moments(x: Floats) -> tuple[Floats, Floats]:
 
 
 @kernel
-def _widen(x: Floats, low: Floats, high: Floats) -> None:
+def _widen(
+    x: Floats,  # n × p
+    low: Floats,  # in and out: p
+    high: Floats,  # in and out: p
+) -> None:
     for row in x:
         for j in range(len(row)):
             low[j] = row[j] if row[j] < low[j] else low[j]
@@ -42,7 +46,12 @@ def _widen(x: Floats, low: Floats, high: Floats) -> None:
 
 
 @kernel
-def _add_powers(x: Floats, middle: Floats, reach: Floats, totals: Floats) -> None:
+def _add_powers(
+    x: Floats,  # n × p
+    middle: Floats,  # p
+    reach: Floats,  # p
+    totals: Floats,  # in and out: 3 × p
+) -> None:
     count, sums, squares = totals[0], totals[1], totals[2]
     for row in x:
         for j in range(len(row)):

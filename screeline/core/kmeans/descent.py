@@ -70,9 +70,15 @@ def workspace(table: Sketch, k: int) -> Workspace:
 
 @kernel
 def descend(
-    table: Sketch, centres: Indices, ks: Indices, max_passes: int,
-    labels: Labels, outcomes: Floats, work: Workspace, stop: StopFlag,
-) -> None:  # fmt: skip
+    table: Sketch,
+    centres: Indices,  # fits × the largest K, or fits × 0
+    ks: Indices,  # fits
+    max_passes: int,
+    labels: Labels,  # in and out: fits × n
+    outcomes: Floats,  # out: fits × 3
+    work: Workspace,  # work
+    stop: StopFlag,
+) -> None:
     """Make several fits. Each starts from its row of `centres` or, if that is empty, from its row of `labels`.
 
     Each row of `outcomes` gets the WCSS, the passes made, and 1 if the fit converged.

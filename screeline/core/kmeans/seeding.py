@@ -47,7 +47,14 @@ def nearest(x: Floats, centroids: Floats) -> tuple[Labels, Floats]:
 
 
 @kernel
-def assign(packed: Array, points: Array, centres: Indices, labels: Labels, squares: Array, lanes: Array) -> None:
+def assign(
+    packed: Array,  # blocks × p × 32
+    points: Array,  # any × p
+    centres: Indices,  # K rows of `points`
+    labels: Labels,  # out: n
+    squares: Array,  # out: n
+    lanes: Array,  # work: 32
+) -> None:
     """Give each packed row the nearest of the points that are centres, and the squared distance to it."""
     for b in range(len(packed)):
         least, label = splat(lanes.dtype.type(np.inf)), zeros_like(lanes)
@@ -86,7 +93,12 @@ def _draw_row(weights: Singles, block_weights: Floats, target: float) -> int:
 
 @kernel
 def _choose_centres(
-    table: Sketch, draws: Floats, chosen: Indices, work: Singles, block_sums: Floats, stop: StopFlag
+    table: Sketch,
+    draws: Floats,  # starts × K × trials, uniform
+    chosen: Indices,  # out: starts × K
+    work: Singles,  # work: (trials + 1) × (blocks × 32)
+    block_sums: Floats,  # work: (trials + 1) × blocks
+    stop: StopFlag,
 ) -> None:
     """One row of `work` holds each row's squared distance to the centres so far; the others try out candidates."""
     x, packed = table.rows, table.packed

@@ -82,7 +82,11 @@ def _check_dissimilarities(matrix: Floats) -> None:
 
 
 @kernel
-def _asymmetry(matrix: Floats, start: int, stop: int) -> float:
+def _asymmetry(
+    matrix: Floats,  # n × n
+    start: int,
+    stop: int,
+) -> float:
     worst = 0.0
     for first in range(start, stop, 16):
         for column in range(first, len(matrix)):
@@ -170,7 +174,14 @@ def remove_packed(packed: Array, row: int, last: int) -> None:
 
 
 @kernel
-def distance_rows(packed: Floats, points: Floats, rows: Indices, slots: Indices, form: int, out: Floats) -> None:
+def distance_rows(
+    packed: Floats,  # blocks × p × 32
+    points: Floats,  # n × p
+    rows: Indices,  # some of those n
+    slots: Indices,  # n
+    form: int,
+    out: Floats,  # out: any × (blocks × 32)
+) -> None:
     """For each i in `rows`, fill out[slots[i]] with the distances from point i to every packed row."""
     for b in range(len(packed)):
         for i in rows:

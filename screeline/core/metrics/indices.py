@@ -116,7 +116,13 @@ def _stacked(labelings: Sequence[Labels], rows: slice) -> Labels:
 
 @kernel
 def _measure_rows(
-    x: Floats, labelings: Labels, offsets: Indices, means: Floats, totals: Floats, nearest: Indices, squares: Floats
+    x: Floats,  # n × p
+    labelings: Labels,  # L × n
+    offsets: Indices,  # L + 1
+    means: Floats,  # C × p
+    totals: Floats,  # in and out: 2 × C, of squared distances and of distances
+    nearest: Indices,  # in and out: C × TYPICAL_ROWS
+    squares: Floats,  # in and out: their squared distances
 ) -> None:
     for row in range(x.shape[0]):
         for labeling in range(labelings.shape[0]):

@@ -64,9 +64,19 @@ def _number_clusters(labelings: ArrayLike, n: int) -> tuple[Indices, Indices]:
 
 @kernel
 def _widths(
-    packed: Floats, others: Floats, order: Indices, form: int, run_ends: Indices, run_clusters: Indices,
-    clusters: Indices, bounds: Indices, sizes: Indices, first_row: int, sums: Floats, widths: Floats,
-) -> None:  # fmt: skip
+    packed: Floats,  # blocks × p × 32: the rows from `first_row`
+    others: Floats,  # n × p, in `order`
+    order: Indices,  # n
+    form: int,
+    run_ends: Indices,  # R runs of rows that share all their clusters
+    run_clusters: Indices,  # R × L
+    clusters: Indices,  # L × n, numbered through the labelings
+    bounds: Indices,  # L + 1
+    sizes: Indices,  # C, for all the clusters
+    first_row: int,
+    sums: Floats,  # work: C × 32
+    widths: Floats,  # out: L × n, for these rows
+) -> None:
     """For each block of rows, sum the distances to the rows of every cluster, then compare the means."""
     for b in range(len(packed)):
         block, start = packed[b], 0

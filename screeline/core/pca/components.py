@@ -77,7 +77,7 @@ def _by_lanczos(gram: Floats, count: int) -> tuple[Floats, Floats] | None:
     """Lanczos can pass over a repeated eigenvalue. A Cholesky factor proves that what is left has none larger."""
     from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh
 
-    unit = float(gram.diagonal().max())
+    unit = float(gram.diagonal().max()) or 1.0
     product = LinearOperator(gram.shape, lambda v: scipy.linalg.blas.dsymv(1 / unit, gram.T, v), dtype=float)
     try:
         values, vectors = eigsh(

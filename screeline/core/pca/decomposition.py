@@ -63,15 +63,17 @@ def decompose(source: Source, components: int, standardised: Indices, seed: int)
         fit = pca(x, components)
         squares = np.einsum("ij,ij->j", x, x) / n
         # Columns far from 0 would lose their variance to cancellation.
-        spread = x.var(axis=0) if (fit.center**2 > 0.99 * squares).any() else squares - fit.center**2
-        return Decomposition(fit.center, fit.loadings, fit.scores, fit.variance, spread)
+        column_variance = x.var(axis=0) if (fit.center**2 > 0.99 * squares).any() else squares - fit.center**2
+        return Decomposition(fit.center, fit.loadings, fit.scores, fit.variance, column_variance)
     center, kept = x.mean(axis=0), min(components, n - 1, p)
     draws = range(int(np.clip(_DRAWN_CELLS // x.size, 4, _MOST_DRAWS)))
     if p > n:
         fit = pca(x, kept)
-        grams, spreads = zip(*map_threads(partial(_drawn_gram, source, seed), draws), strict=True)
+        grams, column_variances = zip(*map_threads(partial(_drawn_gram, source, seed), draws), strict=True)
         variance = np.linalg.eigvalsh(sum(grams) / len(draws))[::-1][:kept]
-        return Decomposition(center, fit.loadings, fit.scores, np.maximum(variance, 0), np.mean(spreads, axis=0))
+        return Decomposition(
+            center, fit.loadings, fit.scores, np.maximum(variance, 0), np.mean(column_variances, axis=0)
+        )
     covariance = (scatter(x, center) / n) + sum(map_threads(partial(_fill_covariance, source, seed), draws)) / len(
         draws
     )

@@ -101,7 +101,14 @@ def shrink_columns(x: Floats) -> Floats:
 
 
 @kernel
-def _project_narrow(x: Floats, center: Floats, loadings: Floats, scores: Floats, rows: Floats, sums: Floats) -> None:
+def _project_narrow(
+    x: Floats,  # n × p
+    center: Floats,  # p
+    loadings: Floats,  # p × M, padded to a multiple of 4
+    scores: Floats,  # out: n × M
+    rows: Floats,  # work: 4 × p
+    sums: Floats,  # work: 4 × padded M
+) -> None:
     """Four rows by four components at a time. On so few columns this beats BLAS on a centred copy."""
     p, width = loadings.shape
     for first in range(0, len(x), 4):
@@ -129,7 +136,13 @@ def _project_narrow(x: Floats, center: Floats, loadings: Floats, scores: Floats,
 
 
 @kernel
-def _subtract(x: Floats, first_column: int, center: Floats, out: Floats, sums: Floats) -> None:
+def _subtract(
+    x: Floats,  # n × p
+    first_column: int,
+    center: Floats,  # the columns from `first_column` that are wanted
+    out: Floats,  # out: n × those
+    sums: Floats,  # in and out: one for each
+) -> None:
     """Centre some columns of x into `out`, and add up each."""
     for i in range(len(x)):
         row, centred = x[i, first_column:], out[i]

@@ -69,7 +69,11 @@ def _root(parents: Indices, node: int) -> int:
 
 
 @kernel
-def _name_nodes(fusions: Floats, parents: Indices, tree: Floats) -> None:
+def _name_nodes(
+    fusions: Floats,  # (n − 1) × 3
+    parents: Indices,  # work: 2n − 1, given as 0 to 2n − 2
+    tree: Floats,  # out: (n − 1) × 4
+) -> None:
     """A fusion names each side by one of its rows; the tree names it by its node."""
     n = len(tree) + 1
     for step in range(n - 1):

@@ -84,14 +84,27 @@ def _find_neighbour(clusters: _Clusters, slot: int, count: int, point: Singles, 
 
 
 @kernel
-def _look_back(clusters: _Clusters, start: int, stop: int, point: Singles, lanes: Singles) -> None:
+def _look_back(
+    clusters: _Clusters,  # in and out: the bounds and neighbours from `start` to `stop`
+    start: int,
+    stop: int,
+    point: Singles,  # work: p
+    lanes: Singles,  # work: 32
+) -> None:
     """Each pair needs a bound at only one of its two ends, so at first a row looks only at the rows before it."""
     for slot in range(start, stop):
         _find_neighbour(clusters, slot, slot, point, lanes)
 
 
 @kernel
-def _fuse_all(clusters: _Clusters, ward: bool, point: Singles, lanes: Singles, fusions: Floats, stop: StopFlag) -> None:
+def _fuse_all(
+    clusters: _Clusters,  # in and out
+    ward: bool,
+    point: Singles,  # work: p
+    lanes: Singles,  # work: 32
+    fusions: Floats,  # out: (n − 1) × 3
+    stop: StopFlag,
+) -> None:
     centroids, packed, sizes, divisors, rough_divisors, bounds, neighbours, nodes, rows, slots = clusters
     n = count = len(sizes)
     while count > 1 and not stop[0]:

@@ -39,7 +39,7 @@ class _Matrix(NamedTuple):
     kept: Indices  # for each fusion, the cluster that goes on,
     gone: Indices  # the one that ends,
     shares: Floats  # the latter's share of their weight,
-    spreads: Floats  # and for Ward, the mean squared distance of the two centroids from the new one
+    scatters: Floats  # and for Ward, the mean squared distance of the two centroids from the new one
 
 
 def chain_tree(space: Space, rule: int, weights: Floats) -> Floats:
@@ -61,8 +61,8 @@ def chain_tree(space: Space, rule: int, weights: Floats) -> Floats:
     while True:
         count = len(names)
         free, wanted, seen, kept, gone, chain, depths = np.zeros((7, count), np.int64)
-        shares, spreads, links = np.zeros((3, count))
-        matrix = _Matrix(pool, slots, free, np.array([0, ready, ready]), wanted, seen, kept, gone, shares, spreads)
+        shares, scatters, links = np.zeros((3, count))
+        matrix = _Matrix(pool, slots, free, np.array([0, ready, ready]), wanted, seen, kept, gone, shares, scatters)
         fusions = np.empty((count - 1 if count <= _CLUSTERS_IN_THE_CACHE else count // 2, 3))
         work = sizes, heights, np.full(pool.shape[1], np.inf), chain, depths, links, fusions
         run_interruptibly(partial(_follow_chain, points, packed, space.form, rule, matrix, *work))
@@ -94,11 +94,11 @@ def _close_gaps(rule: int, matrix: _Matrix, live: Indices, compute: Callable[[In
 
 
 @inlined
-def _combine(rule: int, to_kept: float, to_gone: float, share: float, spread: float) -> float:
+def _combine(rule: int, to_kept: float, to_gone: float, share: float, scatter: float) -> float:
     """The distance to a fused cluster, from the distances to its two parts."""
     if rule == COMPLETE:
         return max(to_kept, to_gone)
-    return min(to_kept, to_gone) if rule == SINGLE else (1 - share) * to_kept + share * to_gone - spread
+    return min(to_kept, to_gone) if rule == SINGLE else (1 - share) * to_kept + share * to_gone - scatter
 
 
 @routine
@@ -131,13 +131,18 @@ def _catch_up(rule: int, matrix: _Matrix, cluster: int, done: Index) -> None:
             prefetch(row, cell)
     for step in range(np.uint64(matrix.seen[cluster]), np.uint64(done)):
         kept, gone = np.uint64(matrix.kept[step]), np.uint64(matrix.gone[step])
-        row[kept] = _combine(rule, row[kept], row[gone], matrix.shares[step], matrix.spreads[step])
+        row[kept] = _combine(rule, row[kept], row[gone], matrix.shares[step], matrix.scatters[step])
         row[gone] = np.inf
     matrix.seen[cluster], row[cluster] = done, np.inf
 
 
 @kernel
-def _shorten_rows(rule: int, matrix: _Matrix, clusters: Indices, live: Indices) -> None:
+def _shorten_rows(
+    rule: int,
+    matrix: _Matrix,  # in and out
+    clusters: Indices,  # those whose rows are shortened
+    live: Indices,  # the clusters that keep a column
+) -> None:
     for cluster in clusters:
         _catch_up(rule, matrix, cluster, len(matrix.slots) - len(live))
         row = matrix.pool[matrix.slots[cluster]]
@@ -149,9 +154,20 @@ def _shorten_rows(rule: int, matrix: _Matrix, clusters: Indices, live: Indices) 
 
 @kernel
 def _follow_chain(
-    x: Floats, packed: Floats, form: int, rule: int, matrix: _Matrix, sizes: Floats, heights: Floats, costs: Floats,
-    chain: Indices, depths: Indices, links: Floats, fusions: Floats, stop: StopFlag,
-) -> None:  # fmt: skip
+    x: Floats,  # n × p
+    packed: Floats,  # blocks × p × 32
+    form: int,
+    rule: int,
+    matrix: _Matrix,  # in and out
+    sizes: Floats,  # in and out: one for each cluster
+    heights: Floats,  # in and out: at which each was made
+    costs: Floats,  # work: a row of the pool
+    chain: Indices,  # work: one for each cluster
+    depths: Indices,  # work: likewise, given as zeros
+    links: Floats,  # work: likewise
+    fusions: Floats,  # out: the fusions to make × 3
+    stop: StopFlag,
+) -> None:
     """Step from neighbour to nearest neighbour until two are each other's nearest, and fuse those."""
     depth, done, fresh = np.int64(0), np.int64(0), np.int64(0)
     while done < len(fusions) and not stop[0]:
@@ -179,11 +195,11 @@ def _follow_chain(
         other = matrix.pool[matrix.slots[partner]]
         height = max(scanned[partner], heights[top], heights[partner])
         share = sizes[top] / (sizes[top] + sizes[partner])
-        spread = share * (1 - share) * row[partner] if rule == WARD else 0.0
+        scatter = share * (1 - share) * row[partner] if rule == WARD else 0.0
         for i in range(len(sizes)):
-            other[i] = _combine(rule, other[i], row[i], share, spread)
+            other[i] = _combine(rule, other[i], row[i], share, scatter)
         other[top] = np.inf
-        matrix.kept[done], matrix.gone[done], matrix.shares[done], matrix.spreads[done] = partner, top, share, spread
+        matrix.kept[done], matrix.gone[done], matrix.shares[done], matrix.scatters[done] = partner, top, share, scatter
         fusions[done, 0], fusions[done, 1], fusions[done, 2] = partner, top, height
         matrix.free[matrix.counters[0]] = matrix.slots[top]
         matrix.counters[0] += 1

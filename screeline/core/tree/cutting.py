@@ -68,7 +68,10 @@ def _node_starts(tree: Floats) -> Indices:
 
 
 @kernel
-def _place_nodes(tree: Floats, starts: Indices) -> None:
+def _place_nodes(
+    tree: Floats,  # (n − 1) × 4
+    starts: Indices,  # out: 2n − 1, given as zeros
+) -> None:
     n = len(tree) + 1
     for step in range(n - 2, -1, -1):
         left, right = int(tree[step, 0]), int(tree[step, 1])

@@ -40,7 +40,14 @@ def find_least(values: Floats, count: int) -> tuple[float, int]:
 
 @kernel
 def _prim(
-    x: Floats, packed: Floats, form: int, rows: Indices, reach: Floats, links: Floats, edges: Floats, stop: StopFlag
+    x: Floats,  # n × p, or the n × n matrix
+    packed: Floats,  # work: blocks × p × 32, given as x packed
+    form: int,
+    rows: Indices,  # work: n, given as 0 to n − 1
+    reach: Floats,  # work: blocks × 32, given as infinity
+    links: Floats,  # work: blocks × 32
+    edges: Floats,  # out: (n − 1) × 3
+    stop: StopFlag,
 ) -> None:
     """The first slots hold the rows outside the tree, each with its distance to the tree and its link there."""
     slot = 0
