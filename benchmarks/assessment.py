@@ -15,8 +15,10 @@ from benchmarks.baseline import KS, cluster_nulls, refit_clusters, resample_comp
 from benchmarks.data import islp, r_table, standardised
 from benchmarks.harness import Case, at_its_best
 from screeline.core.recommendation.refits import subset_size
+from screeline.model.assessment.tables import assessment_tables
 from screeline.model.clusterers.kmeans import REFIT_STARTS
 from screeline.schemas.spec import Spec
+from screeline.schemas.tables.assessment import Clusterings
 from screeline.tasks.assessment import assess
 from screeline.tasks.components import fit_pca
 from tests.core.recommendation.planted import SHAPES, with_clusters, with_gaps, with_rank, without_clusters
@@ -136,8 +138,8 @@ def agrees_more(ours, peers):
 
 def our_assessment(filled, clusterings):
     spec = Spec()
-    outcome = assess.fn(fit_pca.fn(filled, spec).value, clusterings, spec)
-    table = next(iter(outcome.tables.values()))
+    points = fit_pca.fn(filled, spec).value
+    table = assessment_tables(assess.fn(points, clusterings, spec).value, points)[Clusterings]
     return table["silhouette"].to_numpy(), table["stability"].to_numpy()
 
 

@@ -4,11 +4,14 @@ import math
 
 import numpy as np
 
-from screeline.core.arrays import Floats, as_floats, check_choice
+from screeline.core.arrays import Floats, Mask, as_floats, check_choice
 from screeline.core.runtime.jit import kernel
 
 SCALINGS = ("standard", "robust", "none")
 _NORMAL_IQR = 1.3489795003921634
+_SKEWED = 1.0  # the usual bound for a strong skewness
+_FEW_VALUES = 10
+_ROWS_FOR_SKEWNESS = 100_000
 
 
 def extremes(x: Floats) -> tuple[Floats, Floats]:
@@ -81,6 +84,19 @@ def center_and_scale(x: Floats, method: str) -> tuple[Floats, Floats]:
 def indicator_scale(shares: Floats) -> Floats:
     """What a category's 0/1 column is divided by: the root of its share, as for mixed data in Pagès (2004)."""
     return np.sqrt(shares)
+
+
+def skewed_amounts(x: Floats) -> Mask:
+    """Which columns have no negative value, more than a few values, and a long upper tail. NaN is a gap."""
+    if not x.size:
+        return np.zeros(x.shape[1], bool)
+    mean, deviation = moments(x)
+    rows = x[:: -(-len(x) // _ROWS_FOR_SKEWNESS)]
+    cubes = np.nansum(((rows - mean) / np.where(deviation > 0, deviation, 1)) ** 3, axis=0)
+    values = 1 + (np.diff(np.sort(rows, axis=0), axis=0) > 0).sum(axis=0)
+    return np.asarray(
+        (cubes > _SKEWED * (~np.isnan(rows)).sum(axis=0)) & (values > _FEW_VALUES) & (extremes(x)[0] >= 0)
+    )
 
 
 def _quartiles(x: Floats) -> Floats:

@@ -58,9 +58,11 @@ def analyse(record: Record, source: Source, asked: Spec, previous: RunTables | N
 
     shown = None
     if clusterings:
+        assessment = call(assess, points, clusterings, spec)
         if earlier:
-            clusterings = call(match, dataset, points, clusterings, earlier, spec)
-        shown = published(clusterings, call(assess, points, clusterings, spec), asked)
-        call(describe, dataset, points, clusterings, shown)
+            assessment = call(match, dataset, points, assessment, earlier, spec)
+        clusterings, recommended = assessment.clusterings, assessment.recommended
+        shown = published(clusterings, recommended.clustering if recommended else None, asked)
+        call(describe, dataset, points, assessment, shown)
     call(assign, dataset, points, clusterings, shown)
     return Analysis(dataset, shown, earlier)

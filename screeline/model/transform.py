@@ -10,7 +10,7 @@ import polars as pl
 
 from screeline.core.arrays import Floats, Indices, Mask, check_magnitude
 from screeline.core.runtime.memory import check_memory
-from screeline.core.scaling import center_and_scale, extremes, indicator_scale
+from screeline.core.scaling import center_and_scale, extremes, indicator_scale, skewed_amounts
 from screeline.errors import InputError, SpecError
 from screeline.inputs.dataset import Dataset
 from screeline.model.rows import Rows
@@ -148,15 +148,20 @@ def _take_logs(rows: Rows, logged: Mask, names: pl.Series) -> Floats:
 
 
 def _logged(dataset: Dataset, spec: Spec) -> Mask:
+    """A column's own name wins over the words `all` and `skewed`."""
+    logged = dataset.numeric.is_in(spec.log).to_numpy(writable=True)
     # A column that is constant or empty this time has been dropped, and needs no log.
     dropped = dataset.columns.filter(pl.col("role") == "dropped")["feature"]
     for name in spec.log:
-        if name not in dataset.numeric and name not in dropped:
+        if name in dataset.numeric or name in dropped:
+            continue
+        if name not in ("all", "skewed"):
             nearest = get_close_matches(name, dataset.numeric.to_list(), 1, 0)
             raise SpecError(
                 f'log: "{name}" is not a numeric feature.' + "".join(f' Did you mean "{n}"?' for n in nearest)
             )
-    return dataset.numeric.is_in(spec.log).to_numpy()
+        logged |= True if name == "all" else skewed_amounts(dataset.values)
+    return logged
 
 
 def _indicators(dataset: Dataset) -> pl.DataFrame:

@@ -29,6 +29,12 @@ class Subject:
     k: int
     row: Row  # of `clusterings`
     standing: str  # recommended, asked for, or best candidate
+    numbers: list[int]  # of its clusters, in order. In a series they need not run from 1 to K.
+
+    @property
+    def shown(self) -> str:
+        """The SQL condition for the clusters that are described one by one."""
+        return f"{self.where} and cluster <= {self.numbers[:MOST_CLUSTERS][-1]}"
 
     @property
     def name(self) -> str:
@@ -88,7 +94,8 @@ class Facts:
         for row in self.clusterings:
             if wanted.items() <= row.items():
                 standing = "recommended" if row["recommended"] else "asked for" if wanted else "best candidate"
-                return Subject(row["method"], row["k"], row, standing)
+                own = f"from clusters where method = {literal(row['method'])} and k = {row['k']} order by cluster"
+                return Subject(row["method"], row["k"], row, standing, self.frame(own)["cluster"].to_list())
         if not self._wanted:
             return None
         methods = ", ".join(sorted({row["method"] for row in self.clusterings})) or "none"
@@ -105,13 +112,11 @@ class Facts:
 
     def clusters(self, subject: Subject) -> list[Row]:
         """The size and stability of each cluster."""
-        return self.rows(f"from clusters where {subject.where} and cluster <= {MOST_CLUSTERS} order by cluster")
+        return self.rows(f"from clusters where {subject.shown} order by cluster")
 
     def marks(self, subject: Subject) -> list[Row]:
         """The features that most set each cluster apart."""
-        return self.rows(
-            f"from cluster_features where {subject.where} and cluster <= {MOST_CLUSTERS} order by cluster, feature_rank"
-        )
+        return self.rows(f"from cluster_features where {subject.shown} order by cluster, feature_rank")
 
     def agreements(self, subject: Subject) -> list[Row]:
         """The labels, from the one that agrees best."""

@@ -13,7 +13,7 @@ import polars as pl
 import yaml
 
 from screeline.report import words
-from screeline.report.facts import CHANGES, MOST_CLUSTERS, Facts, Row
+from screeline.report.facts import CHANGES, Facts, Row
 from screeline.report.figures.charts import SECTIONS
 from screeline.report.figures.figure import Figure, Kind
 from screeline.report.figures.style import CONFIG, Json, cluster_colour, text_on
@@ -91,7 +91,7 @@ def _summary(facts: Facts) -> dict[str, Any]:
     if subject := facts.subject:
         clusters = facts.clusters(subject)
         marks = facts.marks(subject)
-        typical = facts.rows(f"from typical_rows where {subject.where} and cluster <= {MOST_CLUSTERS} order by all")
+        typical = facts.rows(f"from typical_rows where {subject.shown} order by all")
         for row in clusters:
             row["marks"] = [mark for mark in marks if mark["cluster"] == row["cluster"]][:3]
             row["typical"] = [one["id"] for one in typical if one["cluster"] == row["cluster"]]

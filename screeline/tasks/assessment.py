@@ -1,7 +1,7 @@
 """The stage that measures every clustering, and recommends at most one."""
 
-from screeline.model.assessment.judging import judge
-from screeline.model.assessment.tables import assessment_notices, assessment_tables
+from screeline.model.assessment.judging import Assessment, judge
+from screeline.model.assessment.tables import assessment_notices
 from screeline.model.clusterers import Clustering
 from screeline.model.points import Points
 from screeline.schemas.spec import Spec
@@ -9,8 +9,7 @@ from screeline.tasks.stage import Outcome, stage
 
 
 @stage("assess")
-def assess(points: Points, clusterings: list[Clustering], spec: Spec) -> Outcome[Clustering | None]:
-    """Find each clustering's indices, test it against nulls and refits, and return the one to recommend."""
+def assess(points: Points, clusterings: list[Clustering], spec: Spec) -> Outcome[Assessment]:
+    """Find each clustering's indices, and test it. Its tables wait until the clusters have their final numbers."""
     assessment = judge(points, clusterings, spec)
-    recommended = assessment.recommended.clustering if assessment.recommended else None
-    return Outcome(recommended, assessment_tables(assessment, points), assessment_notices(assessment, points))
+    return Outcome(assessment, notices=assessment_notices(assessment, points))

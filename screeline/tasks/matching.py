@@ -1,7 +1,7 @@
 """The stages that tie a run to the previous one of its name."""
 
 from screeline.inputs import Dataset
-from screeline.model.clusterers import Clustering
+from screeline.model.assessment.judging import Assessment
 from screeline.model.history.matching import cluster_moves, has_real_ids, paired, renumbered
 from screeline.model.points import Points
 from screeline.model.stored import StoredRun
@@ -28,14 +28,14 @@ def recall(previous: RunTables, dataset: Dataset) -> Outcome[StoredRun | None]:
 
 @stage("match")
 def match(
-    dataset: Dataset, points: Points, clusterings: list[Clustering], earlier: StoredRun, spec: Spec
-) -> Outcome[list[Clustering]]:
+    dataset: Dataset, points: Points, assessment: Assessment, earlier: StoredRun, spec: Spec
+) -> Outcome[Assessment]:
     """Give each cluster the number of the earlier cluster that it continues."""
     pairs = paired(dataset, points, earlier)
-    matched = [renumbered(found, pairs, earlier) for found in clusterings]
+    matched = assessment.numbered([renumbered(found, pairs, earlier) for found in assessment.clusterings])
     if not (has_real_ids(dataset) and earlier.facts["real_ids"] and earlier.main_clustering):
         return Outcome(matched)
-    if (moved := cluster_moves(points, matched, pairs, earlier, spec)) is not None:
+    if (moved := cluster_moves(points, matched.clusterings, pairs, earlier, spec)) is not None:
         return Outcome(matched, {ClusterMoves: moved})
     method, k = earlier.main_clustering
     message = f"cluster_moves is empty: this run cannot repeat the previous run's {method} clustering at K = {k}."

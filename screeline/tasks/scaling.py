@@ -18,7 +18,9 @@ def scale(dataset: Dataset, spec: Spec) -> Outcome[Matrix]:
     """Take logs, scale the numeric features, and turn text features into weighted indicators."""
     transform = Transform.fit(dataset, spec)
     matrix = transform.encode(Rows.of(dataset))
-    return Outcome(matrix, {Features: _features(dataset, transform), **transform.tables()}, matrix.notices)
+    logged = transform.features.filter(transform.logged).to_list()
+    resolved = {"log": logged} if set(logged) - set(spec.log) else {}
+    return Outcome(matrix, {Features: _features(dataset, transform), **transform.tables()}, matrix.notices, resolved)
 
 
 @stage("scale")

@@ -6,6 +6,7 @@ import polars as pl
 from screeline import core
 from screeline.core.scaling import center_and_scale
 from screeline.core.tree import cuts
+from screeline.model.assessment.tables import assessment_tables
 from screeline.model.clusterers import METHODS, Clustering
 from screeline.model.clusterers.registry import clustering_of
 from screeline.model.imputer import Filled
@@ -63,5 +64,7 @@ def assessed(filled, clusterings=None, **settings):
     clusterings, trimmed = clusterings or clusterings_of(filled.values), METHODS["trimmed"]
     if ks := trimmed.ks(spec):
         clusterings += [clustering_of(one, points) for one in trimmed.fit(points, ks, spec, clusterings).clusterers]
-    outcome = assess.fn(points, clusterings, spec)
-    return outcome.value, tables_of(outcome)
+    assessment = assess.fn(points, clusterings, spec).value
+    return assessment.recommended and assessment.recommended.clustering, frames_of(
+        assessment_tables(assessment, points)
+    )

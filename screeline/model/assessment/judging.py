@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -39,12 +40,28 @@ class Assessment:
     widths: Floats  # L × the measured rows: silhouettes
     indices: Floats  # 3 × L: WCSS, Calinski–Harabasz and Davies–Bouldin
     tests: Tests | None  # without the stability stage, there are none
+    kept: str | None = None  # why the first is recommended whether or not it passes, as a series may rule
+
+    @property
+    def clusterings(self) -> list[Clustering]:
+        """In the order in which they were given."""
+        return [one.clustering for one in self.judged]
 
     @property
     def recommended(self) -> Judged | None:
         """The best, if it passes."""
         best = self.judged[self.order[0]]
-        return best if best.evidence.passes else None
+        return best if self.kept or best.evidence.passes else None
+
+    def numbered(self, clusterings: Sequence[Clustering]) -> Self:
+        """The same, once the clusters have their final numbers and names."""
+        return replace(
+            self, judged=[replace(one, clustering=own) for one, own in zip(self.judged, clusterings, strict=True)]
+        )
+
+    def keeping(self, index: int, reason: str) -> Self:
+        """With this clustering first and recommended."""
+        return replace(self, order=[index, *(other for other in self.order if other != index)], kept=reason)
 
 
 def judge(points: Points, clusterings: Sequence[Clustering], spec: Spec) -> Assessment:

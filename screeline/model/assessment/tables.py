@@ -21,7 +21,7 @@ from screeline.schemas.tables.base import Tables
 
 def assessment_tables(assessment: Assessment, points: Points) -> Tables:
     """`clusterings`, `clusters`, `row_stability` and `method_agreement`."""
-    clusterings = [one.clustering for one in assessment.judged]
+    clusterings = assessment.clusterings
     n, tests, measured = len(points.ids), assessment.tests, assessment.sample.measured
     labelings = np.array([one.labels[measured] for one in clusterings])
     sizes, best = np.concatenate([one.sizes for one in assessment.judged]), assessment.order[0]
@@ -32,6 +32,7 @@ def assessment_tables(assessment: Assessment, points: Points) -> Tables:
         Clusterings: _clusterings_table(assessment, (assessment.sample.size if tests else len(measured)) < n),
         Clusters: Clusters.build(
             **cluster_keys(clusterings),
+            name=[name for one in clusterings for name in one.names] or None,
             size=sizes,
             share=sizes / n,
             silhouette=_cluster_averages(assessment.widths, labelings, offsets_of([one.k for one in clusterings])),
@@ -78,7 +79,10 @@ def _clusterings_table(assessment: Assessment, sampled: bool) -> pl.DataFrame:
         approximate=[sampled or clustering.approximate for clustering in clusterings],
         preference=np.argsort(assessment.order) + 1,
         recommended=[one is recommended for one in judged],
-        reason=[reason(one, recommended, bool(assessment.tests)) for one in judged],
+        reason=[
+            (one is recommended and assessment.kept) or reason(one, recommended, bool(assessment.tests))
+            for one in judged
+        ],
     )
 
 

@@ -50,6 +50,7 @@ class Clustering(Clusterer):
     """A clusterer, and what it makes of the run's own rows."""
 
     labels: Labels  # from 0 to k − 1
+    names: Sequence[str] = ()  # for each label, once they are made
 
     @property
     def clusters(self) -> Labels:

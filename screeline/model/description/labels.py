@@ -8,8 +8,8 @@ from screeline.core.metrics.indices import offsets_of
 from screeline.core.runtime.threads import blocks, map_threads
 from screeline.model.clusterers import Clustering
 from screeline.model.clusterers.base import cluster_keys
-from screeline.schemas.tables.assessment import ClusterLabels, LabelAgreement
 from screeline.schemas.tables.base import Tables
+from screeline.schemas.tables.description import ClusterLabels, LabelAgreement
 
 
 def label_tables(clusterings: list[Clustering], labels: dict[str, pl.Series]) -> Tables:

@@ -10,8 +10,8 @@ from screeline.model.clusterers.base import cluster_keys
 from screeline.model.imputer import Filled
 from screeline.model.points import Points
 from screeline.schemas.notice import Notice
-from screeline.schemas.tables.assessment import ClusterFeatures, ClusterProfiles, TypicalRows
 from screeline.schemas.tables.base import Tables
+from screeline.schemas.tables.description import ClusterFeatures, ClusterProfiles, TypicalRows
 
 _TOP_FEATURES = 5
 _MOST_PROFILE_ROWS = 1_000_000

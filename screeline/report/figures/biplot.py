@@ -211,7 +211,9 @@ def biplot(facts: Facts, components: Sequence[int] = (1, 2), colour: str | None 
     if colour == "cluster" and (subject := facts.subject):
         if subject.k <= len(CLUSTER_COLOURS):
             legend = {"columns": 6, "columnPadding": 8}
-            dots["encoding"] |= keyed("cluster", range(1, subject.k + 1), CLUSTER_COLOURS, "Cluster", legend=legend)
+            dots["encoding"] |= keyed(
+                "cluster", subject.numbers, list(map(cluster_colour, subject.numbers)), "Cluster", legend=legend
+            )
         else:  # colours and shapes repeat with different periods, so their pairs stay distinct
             period = len(SHAPES) * len(CLUSTER_COLOURS)
             dots["transform"] = [{"calculate": f"(datum.cluster - 1) % {period}", "as": "style"}]

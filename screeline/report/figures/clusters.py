@@ -25,7 +25,7 @@ _MOST_FEATURES, _MOST_VALUES, _OFFERED_LABELS = 16, 20, 12
 
 def _by_cluster(shade: Json, dark: str, hover: list[Json], subject: Subject) -> list[Json]:
     """A table of `text` with a row for each `name`, and each cluster's badge over its column."""
-    numbers = list(range(1, min(subject.k, MOST_CLUSTERS) + 1))
+    numbers = subject.numbers[:MOST_CLUSTERS]
     colours = [cluster_colour(cluster) for cluster in numbers]
     badges = pl.DataFrame({"cluster": numbers, "colour": colours, "ink": list(map(text_on, colours))})
     x = category("cluster", axis=None, scale={"domain": numbers})
@@ -56,7 +56,7 @@ def profiles(facts: Facts) -> Figure | None:
     sql = (
         "with own as (\n  select feature, cluster, mean, effect,\n"
         "    row_number() over (partition by cluster order by abs(effect) desc, feature) as place\n"
-        f"  from cluster_profiles where {subject.where} and cluster <= {MOST_CLUSTERS}),\n"
+        f"  from cluster_profiles where {subject.shown}),\n"
         "top as (\n  select feature, first(cluster order by effect desc, cluster) as peak, max(effect) as height\n"
         f"  from own group by all order by min(place), max(abs(effect)) desc, feature limit {_MOST_FEATURES})\n"
         "select feature as name, cluster, mean, effect, (select max(place) from own) as features\n"
@@ -93,7 +93,7 @@ def crosstab(facts: Facts, label: str | None = None) -> Figure | None:
     label = chosen("label", label, agreements)
     sql = (
         "select value as name, cluster, n_rows, share from cluster_labels\n"
-        f"where {subject.where} and label = {literal(label)} and cluster <= {MOST_CLUSTERS}\n"
+        f"where {subject.shown} and label = {literal(label)}\n"
         "order by n_rows desc, value, cluster"
     )
     if (found := facts.frame(sql)).is_empty():

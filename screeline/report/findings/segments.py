@@ -16,8 +16,8 @@ def profiles(facts: Facts, room: Room) -> str | None:
     """What most sets each cluster apart."""
     if not (subject := _described(facts)) or not (marks := facts.marks(subject)) or subject.k == 1:
         return None
-    parts = []
-    for cluster in range(1, min(subject.k, room.items) + 1):
+    parts: list[str] = []
+    for cluster in subject.numbers[: room.items]:
         first, *others = (mark for mark in marks if mark["cluster"] == cluster)
         own = [first, *(mark for mark in others if abs(mark["effect"]) >= _NOTABLE_EFFECT)][: 1 + (room.items > 4)]
         traits = (
@@ -25,7 +25,7 @@ def profiles(facts: Facts, room: Room) -> str | None:
             f"({' vs '.join(contrast(mark))}{' overall' * (mark is marks[0])})"
             for mark in own
         )
-        parts.append(f"{'Cluster ' * (cluster == 1)}{cluster}: {', '.join(traits)}")
+        parts.append(f"{'Cluster ' * (not parts)}{cluster}: {', '.join(traits)}")
     more = [f"{subject.k - len(parts):,} more"] * (subject.k > len(parts))
     return "; ".join(parts + more) + "."
 

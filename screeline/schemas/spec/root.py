@@ -15,7 +15,9 @@ from screeline.errors import SpecError
 from screeline.schemas.spec.completion import ImputeSpec
 from screeline.schemas.spec.grid import GridSpec
 from screeline.schemas.spec.input import InputSpec
+from screeline.schemas.spec.report import ReportSpec
 from screeline.schemas.spec.section import Section, Several, alternatives
+from screeline.schemas.spec.segments import SegmentsSpec
 from screeline.schemas.spec.stability import StabilitySpec
 from screeline.schemas.spec.structure import HierarchySpec, KmeansSpec, PcaSpec
 
@@ -27,7 +29,9 @@ class Spec(Section):
 
     name: str | None = Field(None, min_length=1, description="Runs of one name form a series. The file's stem.")
     input: InputSpec = Field(default_factory=InputSpec)
-    log: Several[str] = Field((), description="Columns to transform by log(1 + x).")
+    log: Several[str] = Field(
+        (), description="Columns to transform by log(1 + x); or all, or skewed for the amounts with a long upper tail."
+    )
     scale: Literal["standard", "robust", "none"] = Field(
         "standard", description="Mean and standard deviation (divisor n), median and interquartile range, or neither."
     )
@@ -40,6 +44,8 @@ class Spec(Section):
     kmeans: KmeansSpec = Field(default_factory=KmeansSpec)
     hierarchy: HierarchySpec = Field(default_factory=HierarchySpec)
     stability: StabilitySpec = Field(default_factory=StabilitySpec)
+    segments: SegmentsSpec = Field(default_factory=SegmentsSpec)
+    report: ReportSpec = Field(default_factory=ReportSpec)
     seed: int = Field(0, ge=0, description="Every random draw comes from it.")
     threads: int | None = Field(None, ge=1, description="Threads to use. Every allowed core; results are the same.")
     match: bool = Field(True, description="Keep the cluster numbers and signs of the previous run of this name.")
