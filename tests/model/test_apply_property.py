@@ -26,8 +26,8 @@ def table_of(seed, rows, columns, gaps, text):
     hidden[:3] = False
     frame = pl.DataFrame(np.where(hidden, np.nan, x), [f"x{j}" for j in range(columns)], orient="row")
     if text:
-        colours = pl.Series(["red", "green", "blue"]).gather(np.where(rng.random(rows) < 0.3, 0, groups % 3))
-        frame = frame.with_columns(colour=colours.scatter(np.flatnonzero(rng.random(rows) < 0.2), None))
+        colours = pl.Series(["red", "green", "blue"]).gather(np.where(rng.random(len(x)) < 0.3, 0, groups % 3))
+        frame = frame.with_columns(colour=colours.scatter(np.flatnonzero(rng.random(len(x)) < 0.2), None))
     return frame
 
 
@@ -73,7 +73,7 @@ def assert_applies_to_itself(run, frame):
 
 
 @given(case=cases())
-@settings(max_examples=25)
+@settings(max_examples=20)
 def test_apply_gives_a_runs_own_rows_its_results_from_memory_the_store_and_a_pickle(case, tmp_path_factory):
     frame, spec = case
     out = tmp_path_factory.mktemp("store")

@@ -1,10 +1,8 @@
-from dataclasses import replace
-
 import numpy as np
 import polars as pl
 import pytest
 
-from screeline import core
+from screeline import analyze, core
 from screeline.errors import SpecError
 from screeline.model.transform import Matrix, Transform
 from screeline.schemas.spec import Spec
@@ -82,8 +80,10 @@ def test_a_default_grid_with_nothing_to_hide_is_skipped_and_a_requested_one_refu
 
 
 def test_a_dissimilarity_matrix_has_no_grid():
-    matrix = replace(matrix_of(1 - np.eye(4)), dissimilarity=True)
-    assert codes(error_grid.fn(matrix, Spec())) == ["grid_skipped"]
+    stages = analyze(1 - np.eye(4), input={"dissimilarity": True}).spec.stages
+    assert "grid" not in stages
+    with pytest.raises(SpecError, match="cannot take stages: grid"):
+        analyze(1 - np.eye(4), input={"dissimilarity": True}, stages=["grid", "hierarchy"])
 
 
 @pytest.mark.parametrize("exact", [False, True])
