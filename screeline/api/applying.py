@@ -1,7 +1,6 @@
 """New rows, placed by a finished run with no refit."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -11,7 +10,6 @@ from screeline.errors import QueryError
 from screeline.inputs.dataset import Dataset
 from screeline.model.placed import Placed
 from screeline.model.stored import StoredRun
-from screeline.schemas.spec.input import InputSpec
 
 _TABLES: dict[str, Callable[[Placed], pl.DataFrame]] = {
     table.__name__: table
@@ -48,14 +46,7 @@ def new_rows(run: StoredRun, data: Any) -> Dataset:
     transform = run.model.transform
     asked = run.requested.input
     detected = {key: value for key, value in run.spec.input if value != getattr(asked, key)}
-    settings = _layout(asked.model_copy(update=detected), data)
+    settings = asked.model_copy(update=detected)
     return inputs.read_new_rows(
         data, settings, transform.numeric_features, transform.text_features, run.facts["id_column"]
     )
-
-
-def _layout(fitted: InputSpec, data: Any) -> InputSpec:
-    """How the fitted file was laid out holds for new rows only if they come in the same kind of file."""
-    if fitted.path and isinstance(data, str | Path) and Path(data).suffix in (fitted.path.suffix, ""):
-        return fitted
-    return fitted.model_copy(update=dict.fromkeys(("separator", "decimal", "encoding", "sheet", "query")))

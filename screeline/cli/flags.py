@@ -1,7 +1,7 @@
 """The keys of the spec as flags: `--kmeans.k 2-6`, `--stages pca kmeans`, `--input.transpose`."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, Literal, get_args, get_origin
+from typing import Annotated, Any, Literal, get_args, get_origin
 
 import yaml
 from pydantic.fields import FieldInfo
@@ -28,6 +28,9 @@ def parse(tokens: Sequence[str]) -> tuple[str, dict[str, Any]]:
             files += values
         elif key not in fields and negated in fields and bool in _kinds(fields[negated].annotation):
             settings[negated] = False
+            files += values
+        elif {bool, int} <= kinds and values and values[0].isdigit():
+            settings[key] = int(values.pop(0))
             files += values
         elif bool in kinds:
             settings[key] = _TRUTH[values.pop(0).lower()] if values and values[0].lower() in _TRUTH else True
@@ -69,6 +72,8 @@ def _grouped(tokens: Sequence[str]) -> Iterator[tuple[str, list[str]]]:
 def _kinds(annotation: Any) -> set[Any]:
     """The outermost types that an annotation allows."""
     origin = get_origin(annotation)
+    if origin is Annotated:
+        return _kinds(get_args(annotation)[0])
     return {origin or annotation} if origin in (None, tuple, dict) else set().union(*map(_kinds, _types(annotation)))
 
 
@@ -79,7 +84,7 @@ def _types(annotation: Any) -> list[Any]:
 def _several(key: str, values: list[str], before: Any) -> Any:
     if values == ["null"]:
         return None
-    if len(values) == 1 and values[0].startswith("[") and values[0].endswith("]"):
+    if len(values) == 1 and (values[0][:1], values[0][-1:]) in (("[", "]"), ("{", "}")):
         return _yaml(key, values[0])
     if key.startswith("sweep."):
         return values[0] if len(values) == 1 else values

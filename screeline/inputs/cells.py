@@ -7,6 +7,7 @@ import polars as pl
 
 from screeline.core.arrays import Floats, Indices
 from screeline.errors import InputError
+from screeline.inputs.dataset import Level
 from screeline.inputs.limits import check_shape
 from screeline.inputs.names import is_unnamed, listed, names_id, positions
 from screeline.inputs.text.numbers import Kind, parse
@@ -24,12 +25,16 @@ class Cells:
     numbers: Floats  # n × the columns that are in neither `text_at` nor `typed`
     typed: dict[int, pl.Series] = field(default_factory=dict)  # dates and ids that came with a type
     notices: tuple[Notice, ...] = ()
-    layout: dict[str, str | bool] = field(default_factory=dict)
+    layout: dict[str, str | int] = field(default_factory=dict)
     lines: Indices | None = None
-    indexed: bool = False  # the first column names the rows, whatever it is called
+    indexed: int = 0  # the first columns, from an index: one that names the rows, then any levels that it joins
     factors: tuple[int, ...] = ()  # columns that came as categories, though they may read as numbers
     bare: bool = False  # an array, which is transposed as it is read
     sha256: str = ""
+    orders: dict[str, list[str]] = field(default_factory=dict)  # the levels of ordered categoricals, by name
+    exact: dict[int, pl.Series] = field(default_factory=dict)  # numbers with integers that a float rounds
+    given: list[pl.Series] = field(default_factory=list)  # every column of a typed table, as it came
+    index: tuple[Level, ...] = ()
 
     @property
     def height(self) -> int:
@@ -72,7 +77,7 @@ def transposed(cells: Cells, id_name: str | None) -> Cells:
     kinds = parse(cells.text).kinds.reshape(-1, cells.height)
     wordy = (kinds == Kind.TEXT).any(axis=1) & ((kinds > Kind.TEXT).sum(axis=1) <= (kinds == Kind.TEXT).sum(axis=1) / 9)
     first = cells.names[0]
-    wordy[0] |= cells.indexed or is_unnamed(first) or names_id(first) or first == id_name
+    wordy[0] |= bool(cells.indexed) or is_unnamed(first) or names_id(first) or first == id_name
     wordy[0] |= (kinds[0] == Kind.TEXT).mean() > 0.5
     kept = np.flatnonzero(~wordy)
     if not kept.size:
@@ -81,7 +86,7 @@ def transposed(cells: Cells, id_name: str | None) -> Cells:
         cells = cells.noting("text_not_transposed", f"Columns of text were left out in transposing: {listed(notes)}.")
     names = cells.text_column(0).fill_null("").str.strip_chars().to_list() if wordy[0] else positions(cells.height)
     text = cells.text.rechunk().gather(np.add.outer(np.arange(cells.height), kept * cells.height).ravel())
-    has_ids = cells.layout.get("header") is not False
+    has_ids = cells.layout.get("header") != 0
     if has_ids:
         text = stacked([pl.Series([cells.names[at] for at in kept], dtype=pl.String), text])
         names = [id_name if id_name and id_name in (first, "id") and id_name not in names else "", *names]
@@ -93,6 +98,9 @@ def transposed(cells: Cells, id_name: str | None) -> Cells:
         text_at=list(range(len(names))),
         numbers=np.empty((len(kept), 0)),
         lines=None,
-        indexed=has_ids,
+        indexed=int(has_ids),
+        orders={},
+        given=[],
+        index=(),
         factors=(),
     )

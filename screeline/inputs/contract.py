@@ -17,10 +17,12 @@ from pandera.errors import SchemaErrors
 from screeline.core.arrays import Floats, Indices
 from screeline.errors import InputError
 from screeline.inputs.columns.ids import is_distinct, row_ids
-from screeline.inputs.columns.roles import Extremes, Verdict
+from screeline.inputs.columns.roles import Verdict
 from screeline.inputs.dataset import Dataset
+from screeline.inputs.extremes import Extremes
 from screeline.inputs.names import listed, quoted
 from screeline.inputs.source import Source
+from screeline.schemas.checking import validated
 from screeline.schemas.spec.input import ColumnType, InputSpec
 
 _MOST_FAILURES = 100
@@ -47,7 +49,7 @@ def check(source: Source, spec: InputSpec, verdicts: dict[str, Verdict], extreme
     """Raise one error that lists every way in which the table breaks the rules."""
     facts = _facts(source, spec, verdicts, extremes)
     try:
-        _schema().validate(facts, lazy=True)
+        validated(_schema(), facts, lazy=True)
     except SchemaErrors as errors:
         broken = {error.check.name for error in errors.schema_errors}
         failures = [(rule, name) for rule in _RULES if rule in broken for name in facts.filter(~_RULES[rule])["column"]]
@@ -64,7 +66,10 @@ def check(source: Source, spec: InputSpec, verdicts: dict[str, Verdict], extreme
 def pinned(source: Source, dataset: Dataset, spec: InputSpec) -> InputSpec:
     """The spec with all that was detected written out, so that a later file must agree with it."""
     found: dict[str, Any] = source.layout | {"id": dataset.id_column, "labels": tuple(dataset.labels)}
-    if not spec.dissimilarity:  # whose columns are its rows, and change with them
+    found |= {key.removeprefix("input."): value for key, value in dataset.detected.items()}
+    if dataset.categorical and spec.categorical in (None, ("all",)):
+        found["categorical"] = tuple(dataset.categorical)
+    if not dataset.dissimilarity:  # whose columns are its rows, and change with them
         types: dict[str, ColumnType] = dict.fromkeys(dataset.numeric, "number")
         for name in (dataset.id_column, *dataset.categorical, *dataset.labels):
             if name is not None and (kind := _type_of(source, name)) != "empty":
@@ -97,13 +102,14 @@ def _facts(source: Source, spec: InputSpec, verdicts: dict[str, Verdict], extrem
     """One row for each column that is fitted on, or that the spec names."""
     excluded = {*spec.exclude}
     fitted = {name for name, (role, _) in verdicts.items() if role == "feature"}
-    fitted |= {*(spec.features or ()), *spec.categorical} - excluded
-    numeric = fitted - {*spec.categorical} | {*spec.ranges} - excluded
-    named = {spec.id, *(spec.labels or ()), *spec.exclude, *spec.types, *numeric, *fitted} - {None}
+    fitted |= {*(spec.features or ()), *spec.named_categorical, *spec.ordinal} - excluded
+    numeric = fitted - {*spec.named_categorical} | {*spec.ranges} - excluded
+    coded = spec.missing if isinstance(spec.missing, dict) else {}
+    named = {spec.id, *(spec.labels or ()), *spec.exclude, *spec.types, *coded, *numeric, *fitted} - {None}
     lost = sorted(str(name) for name in named if name not in verdicts)
     low, high, gaps = extremes.low.tolist(), extremes.high.tolist(), extremes.gaps.tolist()
     rows = []
-    for name in (*(name for name in verdicts if name in named), *lost):
+    for name in (*(name for name in verdicts if name in named and name not in source.excluded), *lost):
         at, found, span, missing = source.numeric.get(name), None, (None, None), None
         if at is not None:
             missing = gaps[at]

@@ -5,6 +5,7 @@ from screeline.errors import InputError
 
 MOST_CELLS = 500_000_000
 MOST_COLUMNS = 250_000
+MOST_CATEGORIES = 1_000  # in one text feature
 BYTES_A_CELL = 32  # a run holds about four float64 copies of the table
 ANY_EXPANSION = 256 << 20  # up to this size, any compression ratio is believed
 MOST_EXPANSION = 200

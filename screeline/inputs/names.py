@@ -15,51 +15,47 @@ _PERSON = "subject|patient|participant|respondent"
 _ID = re.compile(rf"(.* )?(id|uuid|guid|identifier)|id .*|({_THING}) ?(id|no|nr|num|number|key)|row ?names?|{_PERSON}")
 _CODE = re.compile(r"(?!.*\bof\b)(.* )?(code|zip|zipcode|postcode|fips|sku|isbn)")
 _COUNTER = re.compile(r"|x|n|no|nr|num|number|s no|sl no|sr no|index|idx|row|obs|rank|case|seq|level 0")
-_YEAR = re.compile(r".*\b(years?|yr|yyyy|fy|season|cohort|vintage|ann[eé]e|a[nñ]o|anno|jahr|jaar|rok|år|год|年)\b.*")
-_DATE = re.compile(r".*\b(date|datum|fecha|datetime|timestamp)\b.*")
+YEAR_WORDS = "years?|yr|yyyy|fy|season|cohort|vintage|ann[eé]e|a[nñ]o|anno|jahr|jaar|rok|år|год|年"
+_YEAR = re.compile(rf".*\b({YEAR_WORDS})\b.*")
 _PROSE = re.compile(r"(.* )?(comments?|notes?|remarks?|description|text|review|feedback)")
-_LIBRARY_INDEX = re.compile(r"Unnamed: 0|__index_level_0__|\.\.\.1")
+_LIBRARY_INDEX = re.compile(r"(?i:row[._ ]?names?)|Unnamed: 0|__index_level_0__|\.\.\.1")
 _WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
 # One cheap search passes over nearly all the names of a wide table.
 _MAY_BE_SPECIAL = re.compile(f"id|n[oru]|key|name|code|zip|fips|sku|isbn|{_PERSON}", re.IGNORECASE)
 
 
-def _words(name: str) -> str:
+def words_of(name: str) -> str:
+    """A name as lower-case words with spaces between: `order date` for `OrderDate` or `order_date`."""
     return _WORD_BREAK.sub(" ", name).strip().lower()
 
 
 def names_id(name: str) -> bool:
     """`ID`, `ID#`, `customer_id`, `PassengerId`; but not `acid`."""
-    return bool(_MAY_BE_SPECIAL.search(name) and _ID.fullmatch(_words(name)))
+    return bool(_MAY_BE_SPECIAL.search(name) and _ID.fullmatch(words_of(name)))
 
 
 def names_code(name: str) -> bool:
     """An id, or digits that are no amount, such as `zip`."""
-    return bool(_MAY_BE_SPECIAL.search(name) and (_ID.fullmatch(words := _words(name)) or _CODE.fullmatch(words)))
+    return bool(_MAY_BE_SPECIAL.search(name) and (_ID.fullmatch(words := words_of(name)) or _CODE.fullmatch(words)))
 
 
 def names_counter(name: str) -> bool:
     """`No.`, `#`, `index`."""
-    return bool(_COUNTER.fullmatch(_words(name)))
+    return bool(_COUNTER.fullmatch(words_of(name)))
 
 
 def names_year(name: str) -> bool:
     """`year`, `YearBuilt`."""
-    return bool(_YEAR.fullmatch(_words(name)))
-
-
-def names_date(name: str) -> bool:
-    """`order_date`, `timestamp`."""
-    return bool(_DATE.fullmatch(_words(name)))
+    return bool(_YEAR.fullmatch(words_of(name)))
 
 
 def names_prose(name: str) -> bool:
     """`notes`, `description`."""
-    return bool(_PROSE.fullmatch(_words(name)))
+    return bool(_PROSE.fullmatch(words_of(name)))
 
 
 def is_unnamed(name: str) -> bool:
-    """No name, or the one that pandas or R makes up for a saved index."""
+    """No name, or the one that pandas or R makes up for saved row names."""
     return not name or bool(_LIBRARY_INDEX.fullmatch(name))
 
 
@@ -68,7 +64,7 @@ def kept_as_written(names: Sequence[str], spec: InputSpec, also: Iterable[int] =
     likely = {*also, *([0] if is_unnamed(names[0]) else [])}
     # The columns of a dissimilarity matrix are named after its rows, which may be called anything.
     likely |= {at for at, name in enumerate(names[:1] if spec.dissimilarity else names) if names_code(name)}
-    asked, numeric = {spec.id, *(spec.labels or ()), *spec.categorical}, {*(spec.features or ())}
+    asked, numeric = spec.named_as_text, {*(spec.features or ())}
     final, _ = distinct(names)
     return {at for at, name in enumerate(final) if name in asked or (at in likely and name not in numeric)}
 

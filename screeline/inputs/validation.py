@@ -2,85 +2,153 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from screeline.core.arrays import Floats, Mask
 from screeline.errors import InputError, SpecError
-from screeline.inputs.columns.ids import find_id, is_distinct, row_ids
-from screeline.inputs.columns.roles import CONSTANT, EMPTY, Extremes, Verdict, assign_roles, label_text
+from screeline.inputs.columns.gaps import find_gap_codes, spelled
+from screeline.inputs.columns.ids import find_id, row_ids
+from screeline.inputs.columns.notices import column_notices, spelling_notices
+from screeline.inputs.columns.roles import CONSTANT, EMPTY, EXCLUDED, Verdict, assign_roles, label_text, within_lists
+from screeline.inputs.columns.words import fitted_text, named_text
 from screeline.inputs.contract import check
-from screeline.inputs.dataset import Dataset
-from screeline.inputs.dissimilarity import checked_matrix
-from screeline.inputs.names import listed, names_id, quoted
+from screeline.inputs.dataset import Censored, Dataset
+from screeline.inputs.dissimilarity import checked_matrix, is_dissimilarity, square_columns
+from screeline.inputs.extremes import Extremes
+from screeline.inputs.names import listed, quoted
 from screeline.inputs.source import Source
 from screeline.schemas.notice import Notice
 from screeline.schemas.spec.input import InputSpec
 
 _NEARLY_EMPTY = 0.25  # a row with at most this share of its features
+_MANY_NEW_ROWS = 20  # fewer may all lack a feature by chance, or be there to have it filled
 
 
 def validate(source: Source, spec: InputSpec) -> Dataset:
     """Give the columns their roles, check the table against the rules, and leave out the empty rows."""
     if source.height < 2:
         raise InputError(f"{source.name} has only one row of data, and an analysis needs at least 2 rows.")
-    if spec.dissimilarity:
+    source = source.without(spec.exclude)
+    if spec.dissimilarity or is_dissimilarity(source, spec):
         return _validate_dissimilarity(source, spec)
+    everything = spec.categorical == ("all",) and "all" not in source.columns  # a column of that name wins
+    if everything:
+        spec = spec.model_copy(update={"categorical": ()})
     extremes, id_column = Extremes.of(source.numbers), find_id(source, spec)
     verdicts = assign_roles(source, spec, id_column, extremes)
+    numeric = [name for name in _features(within_lists(verdicts, spec)) if name in source.numeric]
+    gaps = find_gap_codes(source, spec, [name for name in numeric if name not in spec.ordinal], extremes)
+    detected: dict[str, Any] = {}
+    if gaps.codes:
+        source = source.with_gaps(gaps.codes)
+        extremes = Extremes.of(source.numbers)
+        verdicts = assign_roles(source, spec, id_column, extremes)
+        codes = {name: tuple(map(spelled, each)) for name, each in gaps.codes.items()}
+        detected["input.missing"] = dict(spec.missing or {}) | codes  # type: ignore[arg-type]
+
+    text = fitted_text(source, spec, verdicts, everything=everything)
+    verdicts = within_lists(verdicts, spec) | {name: ("feature", reason) for name, reason in text.reasons.items()}
+    scales = text.scales(source)
+    converted = frozenset({*source.dressed, *source.limits, *text.numbers} - scales.keys())
+    if text.numbers:
+        source = source.with_numbers(text.numbers)
+        extremes = Extremes.of(source.numbers)
+        for name in text.numbers:
+            low, high = extremes.low[source.numeric[name]], extremes.high[source.numeric[name]]
+            verdicts[name] = verdicts[name] if low < high else CONSTANT if low == high else EMPTY
+    if text.levels:
+        detected["input.ordinal"] = spec.ordinal | text.levels
+    spec = spec.model_copy(update={"categorical": tuple(text.categorical)})
+
     check(source, spec, verdicts, extremes)
-    features = [name for name, (role, _) in verdicts.items() if role == "feature"]
-    if not features:
-        reasons = ", ".join(f"{quoted(name)} ({reason})" for name, (_, reason) in list(verdicts.items())[:10])
-        raise InputError(
-            f"{source.name} has no numeric column that varies, so there is no feature to fit on. It has {reasons}. "
-            "Check input.separator and input.decimal, or name columns in input.features or input.categorical."
-        )
-    dataset = _dataset(source, spec, verdicts, features, extremes)
-    notices = (*_column_notices(source, spec, verdicts, id_column), *_spelling_notices(dataset))
-    return replace(dataset, notices=(*dataset.notices, *notices))
+    if not (features := _features(verdicts)):
+        raise _no_features(source, verdicts)
+    dataset = _dataset(source, spec, verdicts, features, extremes, id_column)
+    notices = (*gaps.notices, *text.notices, *column_notices(source, spec, verdicts, id_column))
+    notices = (*dataset.notices, *notices, *spelling_notices(dataset))
+    return replace(dataset, notices=notices, detected=detected, scales=scales, converted=converted)
 
 
 def validate_new_rows(source: Source, spec: InputSpec) -> Dataset:
-    """Check rows for a finished run. Its features are taken as they are, even if constant or empty here."""
-    features = [*(spec.features or ()), *spec.categorical]
-    if spec.id not in source.columns:
-        spec = spec.model_copy(update={"id": None})
+    """Check rows for a finished run. Its features are taken as they are, and nothing more is detected."""
+    features = [*(spec.features or ()), *spec.named_categorical]
+    text = named_text(source, spec, new_rows=True)
+    source = source.with_numbers(text.numbers)
     verdicts: dict[str, Verdict] = dict.fromkeys(source.columns, ("dropped", "not a feature of the run"))
+    verdicts |= dict.fromkeys(source.excluded, EXCLUDED)
     verdicts |= {name: ("feature", "a feature of the run") for name in features if name in verdicts}
-    if spec.id is not None:
-        verdicts[spec.id] = ("id", "the id of the run")
+    id_column = spec.id if spec.id in verdicts else None
+    if id_column is not None:
+        verdicts[id_column] = ("id", "the id of the run")
+    ranges = {name: bounds for name, bounds in spec.ranges.items() if name in verdicts and name not in source.excluded}
     extremes = Extremes.of(source.numbers)
-    check(source, spec, verdicts, extremes)
-    return _dataset(source, spec, verdicts, features, extremes)
+    contract = {"id": id_column, "ranges": ranges, "exclude": (), "missing": (), "ordinal": {}}
+    check(source, spec.model_copy(update=contract), verdicts, extremes)
+    dataset = _dataset(source, spec, verdicts, features, extremes, id_column)
+    gaps = dict(dataset.columns.select("feature", "n_missing").rows())
+    empty = [name for name in features if gaps[name] == source.height and name not in source.limits]
+    if empty and source.height >= _MANY_NEW_ROWS:
+        raise InputError(
+            f"{source.name} has no value of {listed(empty)} in any of its {source.height:,} rows, but the run was "
+            "fitted on it. Check the export, or make a run without it."
+        )
+    return replace(dataset, notices=(*dataset.notices, *text.notices))
+
+
+def _features(verdicts: dict[str, Verdict]) -> list[str]:
+    return [name for name, (role, _) in verdicts.items() if role == "feature"]
+
+
+def _no_features(source: Source, verdicts: dict[str, Verdict]) -> InputError:
+    reasons = ", ".join(f"{quoted(name)} ({reason})" for name, (_, reason) in list(verdicts.items())[:10])
+    layout = "Check input.separator and input.decimal, or name" if len(verdicts) == 1 else "Name"
+    return InputError(
+        f"{source.name} has no numeric column that varies, nor text that repeats, so there is no feature to fit on. "
+        f"It has {reasons}. {layout} columns in input.features or input.categorical."
+    )
 
 
 def _validate_dissimilarity(source: Source, spec: InputSpec) -> Dataset:
     if spec.categorical:
         raise SpecError("A dissimilarity matrix has no text features. Leave input.categorical out.")
-    extremes, id_column = Extremes.of(source.numbers), find_id(replace(source, bare=not source.others), spec)
-    square = [name for name in source.numeric if name not in (id_column, *spec.exclude, *(spec.labels or ()))]
-    if id_column is None and len(square) == source.height + 1 and not np.diagonal(source.numbers, 1).any():
-        id_column = square.pop(0) if is_distinct(source, square[0]) else None
-    verdicts = assign_roles(source, spec, id_column, extremes)
+    id_column, square = square_columns(source, spec)
+    matrix = checked_matrix(source.name, _values(source, square), square)
+    extremes = Extremes.of(source.numbers)
+    verdicts = within_lists(assign_roles(source, spec, id_column, extremes), spec)
     verdicts |= dict.fromkeys(square, ("feature", "dissimilarities"))
+    if extremes.gaps.any():  # one triangle was given
+        source = source.with_numbers(dict(zip(square, matrix, strict=True)))
+        extremes = Extremes.of(source.numbers)
     check(source, spec, verdicts, extremes)
-    dataset = _dataset(source, spec, verdicts, square, extremes)
-    values = checked_matrix(source.name, dataset.values, square)
+    dataset = _dataset(source, spec, verdicts, square, extremes, id_column)
     ids = dataset.ids if id_column else dataset.numeric.alias("id")
-    return replace(dataset, values=values, ids=ids, dissimilarity=True)
+    dataset = replace(dataset, values=matrix, ids=ids, dissimilarity=True)
+    if spec.dissimilarity:
+        return dataset
+    notice = Notice(
+        "dissimilarity_detected",
+        "The table is square and symmetric with a zero diagonal, so it was read as the dissimilarities between its "
+        "rows. To fit on its columns, give --input.dissimilarity false.",
+    )
+    return replace(dataset, notices=(*dataset.notices, notice), detected={"input.dissimilarity": True})
 
 
 def _dataset(
-    source: Source, spec: InputSpec, verdicts: dict[str, Verdict], features: list[str], extremes: Extremes
+    source: Source,
+    spec: InputSpec,
+    verdicts: dict[str, Verdict],
+    features: list[str],
+    extremes: Extremes,
+    id_column: str | None,
 ) -> Dataset:
-    text = {*spec.categorical}
+    text = {*spec.named_categorical}
     numeric = [name for name in features if name not in text]
     categorical = {name: label_text(source.text(name)) for name in features if name in text}
-    id_column = next((name for name, (role, _) in verdicts.items() if role == "id"), None)
     ids, values = row_ids(source, id_column), _values(source, numeric)
-    gaps = dict(zip(source.numeric, extremes.gaps.tolist(), strict=True))
+    gaps = dict(zip(source.numeric, extremes.gaps.tolist(), strict=True)) | source.excluded
     gaps |= {name: column.null_count() for name, column in source.others.items()}
 
     observed = np.full(source.height, len(features))
@@ -97,7 +165,14 @@ def _dataset(
             (observed > 0) & (observed <= _NEARLY_EMPTY * len(features)),
         ),
     ]
+    if (censored := _censored(source, numeric, values)) is not None:
+        names = listed(name for name in numeric if name in source.limits)
+        message = (
+            f"{len(censored.rows):,} cells give only a limit, in {names}. They are gaps, and are filled within it."
+        )
+        notices.append(Notice("limits", message))
     roles, reasons = zip(*verdicts.values(), strict=True)
+    rest = [name for name, (role, _) in verdicts.items() if role != "feature" and name not in source.excluded]
     return Dataset(
         columns=pl.DataFrame(
             {
@@ -113,9 +188,13 @@ def _dataset(
         numeric=pl.Series("feature", numeric, pl.String),
         values=values,
         categorical=categorical,
-        labels={name: label_text(source.text(name)) for name, (role, _) in verdicts.items() if role == "label"},
-        others={name: source.column(name) for name, (role, _) in verdicts.items() if role != "feature"},
+        labels={name: label_text(source.text(name)) for name in rest if verdicts[name][0] == "label"},
+        others={name: source.column(name) for name in rest},
         notices=(*source.notices, *notices),
+        censored=censored,
+        exact={name: column for name, column in source.exact.items() if name in numeric},
+        given_ids=None if id_column is None else source.given.get(id_column, source.column(id_column)),
+        index=source.index,
     )
 
 
@@ -124,43 +203,18 @@ def _values(source: Source, names: Sequence[str]) -> Floats:
     return source.numbers if places == list(range(source.numbers.shape[1])) else source.numbers.take(places, axis=1)
 
 
+def _censored(source: Source, numeric: list[str], values: Floats) -> Censored | None:
+    """In a column with no negative value, what lies below a limit lies above 0."""
+    parts = []
+    for at, name in enumerate(numeric if source.limits else ()):
+        if given := source.limits.get(name):
+            limits, below = np.array(given.limits), np.array(given.below)
+            floor = np.where((limits > 0) & ~(values[:, at] < 0).any(), 0.0, -np.inf)
+            bounds = np.where(below, floor, limits), np.where(below, limits, np.inf)
+            parts.append((np.array(given.rows), np.full(len(limits), at), *bounds))
+    return Censored(*map(np.concatenate, zip(*parts, strict=True))) if parts else None
+
+
 def _row_notice(code: str, message: str, ids: pl.Series, rows: Mask) -> Iterator[Notice]:
     if count := int(rows.sum()):
         yield Notice(code, f"{message} ({count:,}): {listed(ids.gather(np.flatnonzero(rows)[:10]), count)}.")
-
-
-def _column_notices(
-    source: Source, spec: InputSpec, verdicts: dict[str, Verdict], id_column: str | None
-) -> Iterator[Notice]:
-    asked = {*(spec.features or ()), *spec.categorical}
-    for verdict, code in ((CONSTANT, "constant_columns"), (EMPTY, "empty_columns")):
-        if names := [name for name, given in verdicts.items() if given == verdict]:
-            lost = " The run has fewer features than the spec names." if asked.intersection(names) else ""
-            yield Notice(code, f"Columns that are {verdict[1]} were dropped: {listed(names, most=30)}.{lost}")
-    settled = {id_column, *spec.exclude, *(spec.labels or ()), *spec.categorical, *source.joined}
-    detected = [name for name in source.others if name not in settled and spec.features is None]
-    if mixed := [name for name in detected if (s := source.strays.get(name)) and 4 * s.numbers >= s.count]:
-        advice = "To fit on one, list its text under input.missing."
-        yield Notice(
-            "mixed_columns", f"Columns that mix numbers with text are not fitted on: {listed(mixed)}. {advice}"
-        )
-    if codes := [name for name in detected if verdicts[name][1].startswith("digits")]:
-        advice = "To fit on one, name it in input.features."
-        yield Notice(
-            "code_columns", f"Digits such as 007 were taken for codes, not amounts, in {listed(codes)}. {advice}"
-        )
-    if id_column is None and (repeating := [name for name in detected if names_id(name) or name == source.row_names]):
-        message = f"{listed(repeating)} has repeats or gaps, so it cannot name the rows. Ids are positions instead."
-        yield Notice("id_not_unique", message)
-
-
-def _spelling_notices(dataset: Dataset) -> Iterator[Notice]:
-    """`Dream` and `dream.` are probably one value, but `A` and `a` may be two, so they are reported and not merged."""
-    for name, column in (dataset.labels | dataset.categorical).items():
-        values = column.drop_nulls().unique().sort()
-        folded = values.str.normalize("NFKC").str.to_lowercase().str.strip_chars_end(".")
-        if len(alike := values.filter(folded.is_duplicated())):
-            message = (
-                f"In {quoted(name)}, {listed(alike)} count as different values. If they are not, spell them alike."
-            )
-            yield Notice("similar_spellings", message)

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from screeline.core.arrays import Floats, Indices
-from screeline.inputs.dataset import Dataset, completed
+from screeline.inputs.dataset import Censored, Dataset, completed
 
 
 @dataclass(frozen=True)
@@ -17,13 +17,15 @@ class Rows:
     ids: pl.Series
     values: Floats  # the numeric features, in the transform's order; NaN for a gap
     texts: dict[str, pl.Series]
+    censored: Censored | None = None
 
     @classmethod
     def of(cls, dataset: Dataset) -> Self:
         """The rows that have any feature."""
         keep = dataset.included
         texts = {name: column.filter(keep) for name, column in dataset.categorical.items()}
-        return cls(dataset.ids.filter(keep), dataset.values if keep.all() else dataset.values[keep], texts)
+        values = dataset.values if keep.all() else dataset.values[keep]
+        return cls(dataset.ids.filter(keep), values, texts, dataset.censored and dataset.censored.among(keep))
 
 
 def gaps_by_row(dataset: Dataset) -> Indices:

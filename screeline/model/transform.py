@@ -12,14 +12,15 @@ from screeline.core.arrays import Floats, Indices, Mask, check_magnitude
 from screeline.core.runtime.memory import check_memory
 from screeline.core.scaling import center_and_scale, extremes, indicator_scale, skewed_amounts
 from screeline.errors import InputError, SpecError
-from screeline.inputs.dataset import Dataset
+from screeline.inputs.dataset import Censored, Dataset
+from screeline.inputs.limits import MOST_CATEGORIES
 from screeline.model.rows import Rows
 from screeline.schemas.notice import Notice
 from screeline.schemas.spec import Spec
 from screeline.schemas.tables.base import Reader, Tables
 from screeline.schemas.tables.run import FittedColumns
 
-_MOST_CATEGORIES = 1000
+_MANY_CATEGORIES = 20
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Matrix:
     ids: pl.Series
     transform: "Transform"
     notices: tuple[Notice, ...] = ()
+    censored: Censored | None = None  # the gaps whose fills have limits
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ class Transform:
             categories=pl.concat([numeric.clear(len(numeric)), indicators["category"]]),
             logged=np.append(logged, np.zeros(count, bool)),
             center=np.append(center, shares),
-            scale=np.append(scale, indicator_scale(shares)),
+            scale=np.append(scale, _category_scale(indicators)),
             lowest=np.append(lowest, np.zeros(count)),
             highest=np.append(highest, np.ones(count)),
         )
@@ -82,7 +84,7 @@ class Transform:
             columns.append(np.where(np.isnan(code), np.nan, code == np.arange(len(known))))
         values = np.subtract(np.hstack(columns) if len(columns) > 1 else columns[0], self.center, order="C")
         values /= self.scale
-        return Matrix(values, rows.ids, self, tuple(notices))
+        return Matrix(values, rows.ids, self, tuple(notices), rows.censored)
 
     def beyond_range(self, rows: Rows) -> Mask:
         """Which rows have a value that is further outside a feature's fitted range than that range is wide."""
@@ -169,9 +171,9 @@ def _indicators(dataset: Dataset) -> pl.DataFrame:
     taken, rows = set(dataset.numeric), []
     for name, texts in dataset.categorical.items():
         counts = texts.alias("category").drop_nulls().value_counts(normalize=True).sort("category")
-        if len(counts) > _MOST_CATEGORIES:
+        if len(counts) > MOST_CATEGORIES:
             raise InputError(
-                f'"{name}" has {len(counts):,} categories, and at most {_MOST_CATEGORIES:,} can be fitted. '
+                f'"{name}" has {len(counts):,} categories, and at most {MOST_CATEGORIES:,} can be fitted. '
                 "Group them, or take the column out of input.categorical."
             )
         for category, share in counts.iter_rows():
@@ -185,3 +187,16 @@ def _indicators(dataset: Dataset) -> pl.DataFrame:
         check_memory(f"A table with {len(rows):,} categories", needed, "Group them, or fit on fewer text columns.")
     schema = {"feature": pl.String, "source": pl.String, "category": pl.String, "share": pl.Float64}
     return pl.DataFrame(rows, schema, orient="row")
+
+
+def _category_scale(indicators: pl.DataFrame) -> Floats:
+    """As in the analysis of mixed data, where a column of K categories has a variance of K − 1.
+
+    With many categories that would drown the other columns, and make an outlier of each row in a rare one. So the
+    indicators of such a column share one scale, which gives it the variance of one numeric column.
+    """
+    share = pl.col("share")
+    columns = indicators.select(
+        many=pl.len().over("source") > _MANY_CATEGORIES, shared=(share * (1 - share)).sum().over("source").sqrt()
+    )
+    return np.where(columns["many"], columns["shared"], indicator_scale(indicators["share"].to_numpy()))

@@ -16,3 +16,8 @@ def saved(tmp_path):
 @pytest.fixture
 def awkward(project):
     return lambda name: project / "tests" / "data" / "awkward" / f"{name}.csv"
+
+
+@pytest.fixture
+def misread(project):
+    return lambda name: next((project / "tests" / "data" / "misread").glob(f"{name}.*"))

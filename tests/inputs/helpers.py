@@ -11,6 +11,23 @@ def load(data, **settings):
     return inputs.validate(inputs.read(data, spec), spec)
 
 
+def new_rows(data, dataset, **settings):
+    """Read `data` as rows for the run that was fitted on `dataset`."""
+    detected = {key.removeprefix("input."): value for key, value in dataset.detected.items()}
+    spec = InputSpec(**settings | detected)
+    return inputs.read_new_rows(data, spec, dataset.numeric.to_list(), list(dataset.categorical), dataset.id_column)
+
+
+def gaps(dataset):
+    return int(np.isnan(dataset.values).sum())
+
+
+def first_share(values):
+    """The share of the variance that the first component of the complete rows has."""
+    variances = np.linalg.eigvalsh(np.corrcoef(values[~np.isnan(values).any(axis=1)].T))
+    return variances[-1] / variances.sum()
+
+
 def roles(dataset):
     return dict(dataset.columns.select("feature", "role").rows())
 

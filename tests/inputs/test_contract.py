@@ -20,6 +20,12 @@ TABLES = [
     ("# u,v\n1.5,7\n2.5,3\n", {}),
     ("gene,s1,s2,s3\ng1,1.5,2,3\ng2,4,NA,6\n", {"transpose": True}),
     (",p,q\np,0,1\nq,1,0\n", {"dissimilarity": True}),
+    (",p,q,r\np,0,,\nq,1,0,\nr,2,3,0\n", {}),
+    ("site,Spring,,Autumn,\n,pH,temp,pH,temp\ns0,8,6,7,9\ns1,9,10,11,10\ns2,10,7,5,8\n", {}),
+    ("Title\nx,y\nu,v\n1.5,2\n3,7\n", {"skip": 2}),
+    ("x,month,lead\n" + "1.5,1,<0.5\n2,2,0.7\n7,3,0.9\n-999,3,1.1\n4,3,2\n" * 3, {}),
+    ("q,ok,lap,pet,home,job\n" + "Agree,yes,0:10:00,cat,flat,a\nDisagree,no,0:12:30,dog,farm,b\n" * 2, {}),
+    ("x,y,region,pet\n" + "1.5,2,1,cat\n3,7,2,dog\n2,9,3,dog\n" * 2, {"categorical": "all"}),
     ("x,ticket\n1.5,A1\n2,7\n3,B2\n9,C\n", {}),
 ]
 

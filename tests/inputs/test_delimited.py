@@ -166,7 +166,7 @@ def test_a_late_cell_is_read_like_an_early_one(saved, either_reader, cell, value
         ("z,1\ny,2,3\n", "line 602.* 2 field"),
         ("z,1,2,3\n", "line 602.* 4 field"),
         ('z,1,"2\ny,2,3\n', "line 602.*quote"),
-        ("z,12k,2\ny,<0.1,3\n", r'row 601 \(line 602, id "z"\), column "a": "12k".*"<0.1" in row 602'),
+        ("z,12k,2\ny,~0.1,3\n", r'row 601 \(line 602, id "z"\), column "a": "12k".*"~0.1" in row 602'),
         ("z,5%,2\n", '"5%" is not a number'),
         ("z,1,1e999\n", 'column "b": inf'),
     ],

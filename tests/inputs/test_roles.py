@@ -114,8 +114,8 @@ def test_infinity_is_named_and_nan_is_a_gap(awkward):
 
 
 def test_strays_never_make_a_label_but_may_be_excluded(saved):
-    path = saved("x,dose\n1.5,1\n7,2\n3,<0.1\n9,1\n4,2\n")
-    with pytest.raises(InputError, match=r'"<0\.1"'):
+    path = saved("x,dose\n1.5,1\n7,2\n3,0.1k\n9,1\n4,2\n")
+    with pytest.raises(InputError, match=r'"0\.1k"'):
         load(path)
     assert load(path, exclude="dose").numeric.to_list() == ["x"]
 
@@ -161,7 +161,7 @@ def test_a_dissimilarity_matrix_reads_with_or_without_names(saved, text, ids):
         ([[0, 1], [2, 0]], "symmetric"),
         ([[0, -1], [-1, 0]], "negative"),
         ([[1, 0.5], [0.5, 1]], "diagonal"),
-        ([[0, np.nan], [1, 0]], "missing"),
+        ([[0, np.nan, 2], [1, 0, 3], [2, 3, 0]], "missing"),
     ],
 )
 def test_what_is_no_dissimilarity_is_refused(matrix, message):

@@ -4,7 +4,9 @@ import numpy as np
 import polars as pl
 
 from screeline.core.arrays import Floats
-from screeline.inputs.names import names_code, names_counter, names_id, names_prose, names_year
+from screeline.inputs.columns import rules
+from screeline.inputs.columns.durations import seconds_of
+from screeline.inputs.names import is_unnamed, names_code, names_counter, names_id, names_prose, names_year
 from screeline.inputs.source import Source
 from screeline.schemas.spec.input import InputSpec
 
@@ -16,18 +18,21 @@ _SAMPLE = 1_000
 
 
 def find_id(source: Source, spec: InputSpec) -> str | None:
-    """The id that was asked for; or else a column named like one, row names, distinct text, or a counter."""
+    """The id that was asked for; or else a column named like one, row names, distinct text, or a number."""
     if spec.id is not None or source.bare:
         return spec.id
-    taken = {*(spec.features or ()), *(spec.labels or ()), *spec.categorical, *spec.exclude, *source.joined}
+    taken = {*(spec.features or ()), *(spec.labels or ()), *spec.named_categorical, *spec.ordinal, *spec.exclude}
+    taken |= {*source.joined, *source.index_columns}
     first = source.columns[0]
     counter = first not in taken and is_counter(source)
     free = [name for name in source.others if name not in taken]
-    named = sorted(filter(names_id, free), key=lambda name: name.lower() != "id")
     row_names = [name for name in free if name == source.row_names]
+    named = [name for name in free if names_id(name) and not is_unnamed(name)]
+    named.sort(key=lambda name: name.lower() != "id")
     text = (name for name in free if name not in (*named, *row_names) and _may_name_rows(source, name))
     numbered = bool(row_names) and source.text(first).head(_SAMPLE).str.contains(r"^\d+$").all()
-    for group in (named, row_names, text) if not numbered or (named and not counter) else (named, text, row_names):
+    serial = (name for name in source.numeric if name not in taken and _is_serial(source, name))
+    for group in (named, text, serial, row_names) if numbered else (named, row_names, text, serial):
         for name in group:
             if is_distinct(source, name):
                 return name
@@ -85,6 +90,14 @@ def is_date(column: pl.Series) -> bool:
     )
 
 
+def _is_serial(source: Source, name: str) -> bool:
+    if "id" not in name.lower() or len(source.numeric) < 2:
+        return False
+    column = source.numbers[:, source.numeric[name]]
+    rule = rules.rule_for(name, rules.Values(column, float(column.min()), float(column.max())))
+    return rule is not None and rule.reason == rules.SERIAL
+
+
 def _is_run(values: Floats) -> bool:
     return bool((np.diff(values) == 1).all())
 
@@ -92,6 +105,8 @@ def _is_run(values: Floats) -> bool:
 def _may_name_rows(source: Source, name: str) -> bool:
     column, strays, first = source.others[name], source.strays.get(name), name == source.columns[0]
     if strays and strays.few:
+        return False
+    if name in source.orders or seconds_of(name, column, asked=False) is not None:
         return False
     if is_date(column):
         return bool(first)

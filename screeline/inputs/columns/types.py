@@ -1,49 +1,65 @@
 """Decides what each column of text is: numbers, numbers with stray cells, or words."""
 
+import re
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from screeline.core.arrays import Floats, Mask
+from screeline.core.arrays import Floats, Indices, Mask
 from screeline.errors import InputError
 from screeline.inputs.cells import Cells
 from screeline.inputs.names import distinct, is_unnamed, kept_as_written, listed, quoted
-from screeline.inputs.source import Source, Strays
-from screeline.inputs.text.numbers import CURRENCY, TEXT_GAPS, Kind, missing_numbers, parse
+from screeline.inputs.source import EXACT, Limits, Source, Strays
+from screeline.inputs.text.numbers import CURRENCY, TEXT_GAPS, Kind, mark_missing, missing_numbers, parse
 from screeline.inputs.text.totals import closing_totals
 from screeline.schemas.notice import Notice
 from screeline.schemas.spec.input import InputSpec
 
 Kinds = NDArray[np.uint8]  # columns × rows
-_ANSWERS = {"yes": "true", "no": "false", "y": "true", "n": "false", "t": "true", "f": "false"}
+_FLAG = "^[bdefipru]{1,3}$"  # statistical offices mark a break, an estimate, a provisional figure and so on
+_CHOICES = r"^\d{1,2}(?:[,;] ?\d{1,2})*$"
+_MOST_CHOICES = 30
 
 
 def typed(cells: Cells, spec: InputSpec) -> Source:
     """Turn cells into a table of numbers and text."""
     names, notices = distinct(cells.names)
-    parsed = parse(cells.text, spec.missing)
+    parsed = parse(cells.text, spec.missing_in(None))
     kinds, values = parsed.kinds.reshape(-1, cells.height), parsed.values.reshape(-1, cells.height)
-    written = kept_as_written(cells.names, spec, [*cells.factors, *([0] if cells.indexed else [])])
-    asked = {*(spec.features or ()), *spec.ranges} - {*spec.categorical}
+    written = kept_as_written(cells.names, spec, [*cells.factors, *range(cells.indexed)])
+    asked = {*(spec.features or ()), *spec.ranges} - {*spec.named_categorical, *spec.ordinal}
     labels = [names[at] for at in cells.text_at]
     wanted = np.array([name in asked for name in labels], bool)
     verbatim = np.array([at in written for at in cells.text_at], bool)
+    used = np.array([name not in spec.exclude for name in labels], bool)
+    for index, name in enumerate(labels if isinstance(spec.missing, dict) else ()):
+        if spellings := spec.missing_in(name):
+            mark_missing(cells.text_column(index), kinds[index], values[index], spellings)
 
-    units = _settle_units(kinds, values, parsed.units)
+    limited = _settle_limits(kinds, parsed.limits, verbatim, wanted)
+    if spec.decimal != ",":
+        verbatim |= _settle_choices(cells, kinds, values, ~wanted)
+    with_units, flagged = _without_flags(kinds, parsed.units)
+    units = _settle_units(kinds, values, with_units)
     amounts = ~verbatim & (wanted | (2 * (kinds > Kind.TEXT).sum(axis=1) >= (kinds > Kind.GAP).sum(axis=1)))
-    amounts &= np.array([name not in spec.exclude for name in labels], bool)
+    amounts &= used
     mark, guesses = _settle_marks(cells, kinds, values, amounts, spec.decimal)
     if cells.lines is not None and (shorter := _without_filler(cells, kinds, values, verbatim)):
         return typed(shorter, spec)
-    _settle_truths(cells, kinds, values, wanted)
+    _settle_truths(kinds, values)
 
     fractional = np.count_nonzero(values > np.floor(values), axis=1) > 0
-    named = {spec.id, *(spec.labels or ()), *spec.categorical, names[0] if cells.indexed else None}
+    named = {
+        *spec.named_as_text,
+        *names[: cells.indexed],
+        names[0] if is_unnamed(cells.names[0]) and cells.names[0] else None,
+    }
     # A name such as `id_loss` does not make an id of measurements.
-    verbatim &= ~fractional | np.array([name in named or name.lower() == "id" for name in labels], bool)
     clean = np.count_nonzero(kinds == Kind.TEXT, axis=1) == 0
+    verbatim &= ~fractional | np.array([name in named or name.lower() == "id" for name in labels], bool)
     coded = clean & ~verbatim & ~wanted & ~fractional & (kinds == Kind.CODE).any(axis=1) & ~(values < 0).any(axis=1)
     numeric = clean & ~verbatim & ~coded
 
@@ -53,23 +69,110 @@ def typed(cells: Cells, spec: InputSpec) -> Source:
         if clean[index]:
             others[name] = _digits(text, kinds[index], bool(fractional[index])).alias(name)
         else:
-            others[name] = _words(text, spec.missing).alias(name)
+            others[name] = _words(text, spec.missing_in(name)).alias(name)
             strays[name] = _strays(text, kinds[index], bool(fractional[index]), bool(verbatim[index]))
-    if shown := [f"{labels[index]} ({unit})" for index, unit in units.items() if numeric[index]]:
+    if shown := [f"{labels[index]} ({unit})" for index, unit in units.items() if numeric[index] and used[index]]:
         notices.append(
             Notice("units_removed", f"Numbers were read as written, less their sign or unit: {listed(shown)}.")
         )
-    return Source(
+    if shown := [labels[index] for index in flagged if numeric[index] and used[index]]:
+        notices.append(
+            Notice("flags_removed", f"Flags after the numbers, such as p or e, were dropped in {listed(shown)}.")
+        )
+    limits = {labels[index]: _taken_limits(values[index], *limited[index]) for index in limited if numeric[index]}
+    exact = {names[at]: column for at, column in cells.exact.items()} | _long_integers(cells, labels, values, numeric)
+    truths = [labels[index] for index in np.flatnonzero(numeric & (kinds == Kind.TRUTH).any(axis=1))]
+    truths += [names[at] for at, column in enumerate(cells.given) if column.dtype == pl.Boolean]
+    dressed = np.flatnonzero(numeric).tolist() if cells.given else [*units, *flagged]
+    source = Source(
         name=cells.name,
         columns=pl.Series(names, dtype=pl.String),
-        numbers=_merged(cells, values, numeric, spec),
+        numbers=_merged(cells, values, numeric, names, spec),
         others={name: others[name] for name in names if name in others},
         notices=(*cells.notices, *notices, *guesses),
         layout=cells.layout | ({"decimal": mark} if mark and cells.layout else {}),
         strays=strays,
         row_names=names[0] if cells.indexed or (is_unnamed(cells.names[0]) and names[0] in others) else None,
         lines=cells.lines,
+        truths=tuple(truths),
+        dressed=tuple(labels[index] for index in dressed),
+        limits=limits,
+        orders={name: levels for name, levels in cells.orders.items() if name in others},
+        index=cells.index,
+        index_columns=tuple(names[1 : cells.indexed]),
     )
+    gaps = {name: pl.Series(np.isnan(source.numbers[:, source.numeric[name]])) for name in exact}
+    return replace(source, exact={name: column.set(gaps[name], None).alias(name) for name, column in exact.items()})
+
+
+def _settle_limits(kinds: Kinds, limits: pl.DataFrame, verbatim: Mask, wanted: Mask) -> dict[int, tuple[Indices, Mask]]:
+    """The rows of each column that give only a limit, and which are upper ones. With no plain number they are text."""
+    settled = {}
+    columns, rows = np.divmod(limits["cell"].to_numpy(), kinds.shape[1])
+    below = limits["below"].to_numpy()
+    for index in np.unique(columns).tolist():
+        own = slice(*np.searchsorted(columns, [index, index + 1]))
+        live = kinds[index, rows[own]] > Kind.TEXT
+        plain = np.count_nonzero(kinds[index] > Kind.TEXT) - np.count_nonzero(live)
+        if verbatim[index] or not (plain or wanted[index]):
+            kinds[index, rows[own][live]] = Kind.TEXT
+        elif live.any():
+            settled[index] = rows[own][live], below[own][live]
+    return settled
+
+
+def _taken_limits(values: Floats, rows: Indices, below: Mask) -> Limits:
+    """Take the limits out of a column's values, which leaves gaps."""
+    limits = Limits(rows.tolist(), values[rows].tolist(), below.tolist())
+    values[rows] = np.nan
+    return limits
+
+
+def _settle_choices(cells: Cells, kinds: Kinds, values: Floats, open_to_doubt: Mask) -> Mask:
+    """The columns that list the options someone chose, as 1,3 or 1,2,4. Those cells are text."""
+    with_commas = (kinds == Kind.COMMA).any(axis=1)
+    choices = np.zeros(len(kinds), bool)
+    for index in np.flatnonzero(with_commas & open_to_doubt & ~(values > _MOST_CHOICES).any(axis=1)).tolist():
+        text = cells.text_column(index).filter(kinds[index] > Kind.GAP).str.strip_chars()
+        if text.str.contains(_CHOICES).all():
+            choices[index] = _are_choices([list(map(int, re.findall(r"\d+", cell))) for cell in text.unique()])
+    if (with_commas & ~choices).any():  # the table has decimal commas, and only a third option is proof
+        choices &= (kinds == Kind.TEXT).any(axis=1)
+    for index in np.flatnonzero(choices).tolist():
+        values[index, kinds[index] == Kind.COMMA] = np.nan
+        kinds[index, kinds[index] == Kind.COMMA] = Kind.TEXT
+    return choices
+
+
+def _are_choices(answers: list[list[int]]) -> bool:
+    """Options are listed in rising order, and most are also chosen alone. Decimals are neither."""
+    lists, alone = [each for each in answers if len(each) > 1], {each[0] for each in answers if len(each) == 1}
+    if sum(len(each) > 2 for each in lists) > 1:
+        return True
+    lasts = {each[-1] for each in lists}
+    rising = all(0 < first < second for each in lists for first, second in pairwise(each))
+    return rising and len(lasts) > 1 and 2 * len(lasts & alone) >= len(lasts)
+
+
+def _without_flags(kinds: Kinds, units: pl.DataFrame) -> tuple[pl.DataFrame, list[int]]:
+    """The units less the flags, and the columns that have flags. In one column alone, `3 d` may be days."""
+    flags = units["unit"].str.contains(_FLAG)
+    columns, counts = np.unique(units["cell"].filter(flags).to_numpy() // kinds.shape[1], return_counts=True)
+    on_some_cells = counts < np.count_nonzero(kinds[columns] > Kind.TEXT, axis=1)
+    if on_some_cells.any() and (len(columns) > 1 or units["unit"].filter(flags).is_in(["p", "e"]).any()):
+        return units.filter(~flags), columns.tolist()
+    return units, []
+
+
+def _long_integers(cells: Cells, labels: list[str], values: Floats, numeric: Mask) -> dict[str, pl.Series]:
+    """The numeric columns of text with integers that floats round."""
+    found = {}
+    for index in np.flatnonzero(numeric & ((values >= EXACT) | (values <= -EXACT)).any(axis=1)).tolist():
+        for dtype in (pl.UInt64, pl.Int64):
+            integers = cells.text_column(index).str.strip_chars().cast(dtype, strict=False)
+            if (integers.is_not_null().to_numpy() | np.isnan(values[index])).all():
+                found[labels[index]] = integers
+    return found
 
 
 def _settle_units(kinds: Kinds, values: Floats, units: pl.DataFrame) -> dict[int, str]:
@@ -161,12 +264,8 @@ def _without_filler(cells: Cells, kinds: Kinds, values: Floats, verbatim: Mask) 
     return None
 
 
-def _settle_truths(cells: Cells, kinds: Kinds, values: Floats, wanted: Mask) -> None:
-    """TRUE is 1 among truths, noughts and ones, and stray among other numbers. A feature may also say yes and no."""
-    for index in map(int, np.flatnonzero(wanted & (kinds <= Kind.TEXT).all(axis=1))):
-        answers = parse(cells.text_column(index).str.strip_chars().str.to_lowercase().replace(_ANSWERS))
-        if not (answers.kinds == Kind.TEXT).any():
-            kinds[index], values[index] = answers.kinds, answers.values
+def _settle_truths(kinds: Kinds, values: Floats) -> None:
+    """TRUE is 1 among truths, noughts and ones, and stray among other numbers."""
     for index in map(int, np.flatnonzero((kinds == Kind.TRUTH).any(axis=1))):
         if (kinds[index] == Kind.TEXT).sum() > 3 or not np.isin(values[index, kinds[index] > Kind.TEXT], (0, 1)).all():
             kinds[index, kinds[index] == Kind.TRUTH] = Kind.TEXT
@@ -195,19 +294,22 @@ def _words(text: pl.Series, missing: tuple[str, ...]) -> pl.Series:
 def _strays(text: pl.Series, kinds: Kinds, fractional: bool, verbatim: bool) -> Strays:
     rows, numbers = np.flatnonzero(kinds == Kind.TEXT), int((kinds > Kind.TEXT).sum())
     few = not verbatim and numbers >= len(rows) and (fractional or len(rows) <= max(3, 0.15 * numbers))
-    if numbers and not few and not verbatim:  # measurements under a detection limit, however many; not ranges of age
-        few = 4 * numbers >= len(rows) and bool(text.gather(rows).str.contains(r"^[<>≤≥]=? ?[0-9.,]+$").all())
     return Strays(rows[:5].tolist(), len(rows), numbers, few)
 
 
-def _merged(cells: Cells, values: Floats, numeric: Mask, spec: InputSpec) -> Floats:
+def _merged(cells: Cells, values: Floats, numeric: Mask, names: list[str], spec: InputSpec) -> Floats:
     """The columns that came as numbers and those that proved to be, in the table's order."""
     numbers = cells.numbers
-    if spec.missing:
+    ready = np.delete(np.arange(len(cells.names)), [*cells.text_at, *cells.typed])
+    if isinstance(spec.missing, dict):
+        numbers = numbers.copy()
+        for column, at in zip(numbers.T, ready, strict=True):
+            if spellings := spec.missing_in(names[at]):
+                column[np.isin(column, missing_numbers(spellings))] = np.nan
+    elif spec.missing:
         numbers = np.where(np.isin(numbers, missing_numbers(spec.missing)), np.nan, numbers)
     if not numeric.any():
         return numbers
-    ready = np.delete(np.arange(len(cells.names)), [*cells.text_at, *cells.typed])
     found = np.array(cells.text_at)[numeric]
     order = np.union1d(ready, found)
     merged = np.empty((cells.height, len(order)))

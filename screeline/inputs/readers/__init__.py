@@ -7,15 +7,19 @@ from typing import Any
 
 from screeline.inputs.cells import Cells
 from screeline.inputs.readers import (
+    arff,
     array,
     arrow,
     delimited,
     duckdb_file,
     files,
     json_records,
+    npy,
     pandas_frame,
     parquet,
     polars_frame,
+    statistics_packages,
+    unsupported,
     workbook,
 )
 from screeline.inputs.readers.entries import Reader
@@ -28,6 +32,13 @@ FORMATS = (
     parquet.FORMAT,
     arrow.FORMAT,
     json_records.FORMAT,
+    npy.FORMAT,
+    arff.FORMAT,
+    statistics_packages.SPSS,
+    statistics_packages.STATA,
+    statistics_packages.SAS,
+    statistics_packages.SAS_TRANSPORT,
+    unsupported.FORMAT,
     delimited.FORMAT,
 )
 READERS = (

@@ -3,7 +3,7 @@
 import csv
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, islice
 
 import numpy as np
 import polars as pl
@@ -14,11 +14,19 @@ from screeline.inputs.cells import Cells, stacked
 from screeline.inputs.limits import check_shape
 from screeline.inputs.names import kept_as_written
 from screeline.inputs.readers.entries import Format
-from screeline.inputs.source import matrix_of
+from screeline.inputs.source import EXACT, matrix_of
 from screeline.inputs.text.dialect import as_utf8, find_separator, lines_of, split
 from screeline.inputs.text.header import is_blank
 from screeline.inputs.text.numbers import Kind, parse
-from screeline.inputs.text.rows import Head, Numbered, gather, may_be_note, read_head, without_margins
+from screeline.inputs.text.rows import (
+    Head,
+    Numbered,
+    gather,
+    may_be_note,
+    read_head,
+    without_margins,
+    without_repeated_header,
+)
 from screeline.schemas.spec.input import InputSpec
 
 LARGE = 1 << 20  # bytes
@@ -29,9 +37,9 @@ _MOST_TEXT_COLUMNS = 2_000  # past this, Polars is slower than the csv module
 def _read(name: str, content: bytes, spec: InputSpec) -> Cells:
     """Read text in any of the usual dialects."""
     content, encoding = as_utf8(name, content, spec.encoding)
-    separator = spec.separator or find_separator(lines_of(name, content))
-    rows = _rows(name, content, separator)
-    head = read_head(name, rows, spec)
+    separator = spec.separator or find_separator(islice(lines_of(name, content), spec.skip, None))
+    rows = _rows(name, content, separator, spec.skip)
+    head = replace(read_head(name, rows, spec), aligned=separator == "\t")
     cells = None
     if len(content) > LARGE and head.data:
         _check_size(head, content)
@@ -43,13 +51,13 @@ def _read(name: str, content: bytes, spec: InputSpec) -> Cells:
     return replace(cells, layout=cells.layout | {"separator": separator, "encoding": encoding})
 
 
-def _rows(name: str, content: bytes, separator: str) -> Iterator[Numbered]:
-    reader, line = split(lines_of(name, content), separator, strict=True), 1
+def _rows(name: str, content: bytes, separator: str, skip: int) -> Iterator[Numbered]:
+    reader, line = split(islice(lines_of(name, content), skip, None), separator, strict=True), skip + 1
     try:
         for row in reader:
             if line > 1 or not row or not row[0].startswith("sep="):
                 yield line, row
-            line = reader.line_num + 1
+            line = skip + reader.line_num + 1
     except csv.Error:
         raise InputError(
             f"{name}, line {line}: a quoted field does not close just before a separator or the end of the line. "
@@ -71,11 +79,13 @@ def _read_regular(head: Head, content: bytes, separator: str, spec: InputSpec) -
         return None
     if content.count(b"\r", 0, _PIECE) > content.count(b"\r\n", 0, _PIECE + 1) or b"\0" in content:
         return None
-    plain, gap = _plain_columns(head, data, separator, spec)
+    plain, whole, gap = _plain_columns(head, data, separator, spec)
     skipped = data[0][0] - 1
     table = _parse(content, separator, skipped, plain, gap)
     if table is None and plain.any():
         table = _parse(content, separator, skipped, plain := np.zeros(width, bool), gap)
+    if table is not None and (long := _long_integers(table, plain & whole)).any():
+        table = _parse(content, separator, skipped, plain := plain & ~long, gap)
     if table is None:
         return None
     ending = content[-4096:]
@@ -92,16 +102,16 @@ def _read_regular(head: Head, content: bytes, separator: str, spec: InputSpec) -
         text_at,
         matrix_of([column for column, flag in zip(columns, plain, strict=True) if flag], height),
         notices=head.notices,
-        layout={"header": head.has_header},
+        layout={"header": head.header},
         lines=np.arange(height) + skipped + 1,
     )
-    return without_margins(cells)
+    return without_margins(without_repeated_header(cells))
 
 
-def _plain_columns(head: Head, data: list[Numbered], separator: str, spec: InputSpec) -> tuple[Mask, str]:
-    """The columns that Polars may parse straight to floats, and the usual spelling of a gap in them."""
+def _plain_columns(head: Head, data: list[Numbered], separator: str, spec: InputSpec) -> tuple[Mask, Mask, str]:
+    """The columns that Polars may parse straight to floats, those of whole numbers, and the usual spelling of a gap."""
     sample = pl.Series([cell for _, row in data for cell in row], dtype=pl.String)
-    kinds = parse(sample, spec.missing).kinds.reshape(len(data), -1)
+    kinds = parse(sample, spec.missing_in(None)).kinds.reshape(len(data), -1)
     gaps = sample.filter(kinds.ravel() == Kind.GAP)
     cast = sample.cast(pl.Float64, strict=False).is_not_null().to_numpy().reshape(kinds.shape)
     plain = ((cast & (kinds != Kind.CODE)) | (kinds == Kind.GAP)).all(axis=0) & np.array(head.names, bool)
@@ -110,7 +120,15 @@ def _plain_columns(head: Head, data: list[Numbered], separator: str, spec: Input
     doubtful = separator == ";" and Kind.POINT_OR_THOUSANDS in seen and Kind.POINT not in seen
     if spec.transpose or spec.decimal == "," or doubtful or seen & {Kind.COMMA, Kind.COMMA_OR_THOUSANDS}:
         plain[:] = False
-    return plain, next(iter(gaps.filter(gaps != "").mode().sort()), "NA")
+    return plain, kinds.max(axis=0) <= Kind.WHOLE, next(iter(gaps.filter(gaps != "").mode().sort()), "NA")
+
+
+def _long_integers(table: pl.DataFrame, whole: Mask) -> Mask:
+    """The columns of whole numbers that floats may have rounded."""
+    long, columns = np.zeros_like(whole), table.get_columns() if whole.any() else []
+    for at in np.flatnonzero(whole):
+        long[at] = any(abs(end or 0) >= EXACT for end in (columns[at].min(), columns[at].max()))  # type: ignore[arg-type, operator]
+    return long
 
 
 def _parse(content: bytes, separator: str, skipped: int, plain: Mask, gap: str) -> pl.DataFrame | None:
@@ -134,7 +152,7 @@ def _is_irregular(columns: list[pl.Series], text: pl.Series, content: bytes, sep
     """Whether the file holds what Polars reads in its own way: short rows, which it pads, comments and footnotes."""
     if text.str.contains(r'[\r\n]|^ +"').any():
         return True
-    if columns[0].dtype == pl.String and columns[0].str.contains(r"^\s*(?:#\s|//)").any():
+    if columns[0].dtype == pl.String and columns[0].str.contains(r"^\s*(?:#\s|//|![A-Za-z])").any():
         return True
     if not columns[-1].has_nulls():
         return False

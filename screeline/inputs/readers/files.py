@@ -1,33 +1,20 @@
 """Opens a file or standard input, and picks the reader by the first bytes, whatever the file is called."""
 
-import bz2
-import gzip
 import hashlib
-import io
-import lzma
 import sys
-import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
 from screeline.core.runtime.memory import check_memory
 from screeline.errors import InputError, ScreelineError, SpecError
 from screeline.inputs.cells import Cells
-from screeline.inputs.limits import check_expansion
 from screeline.inputs.readers.entries import Format
+from screeline.inputs.readers.packing import drained, unpacked
 from screeline.schemas.spec.input import InputSpec
-
-_UNPACKERS: dict[bytes, Callable[[io.BytesIO], Any]] = {
-    b"\x1f\x8b": gzip.open,
-    b"BZh9": bz2.open,
-    b"\xfd7zXZ": lzma.open,
-}
-_PIECE = 1 << 24
 
 
 def read_file(formats: Sequence[Format], data: str | Path, spec: InputSpec) -> Cells:
@@ -45,7 +32,7 @@ def read_file(formats: Sequence[Format], data: str | Path, spec: InputSpec) -> C
         raise SpecError(f"input.query is for a DuckDB file, and {name} is not one. Remove the query.")
     with ThreadPoolExecutor(1) as pool:
         hashed = pool.submit(hashlib.sha256, content)
-        cells = _read_content(formats, name, _unpacked(name, content), spec)
+        cells = _read_content(formats, name, unpacked(name, content), spec)
         return replace(cells, sha256=hashed.result().hexdigest())
 
 
@@ -66,22 +53,4 @@ def _file_bytes(path: Path) -> bytes:
 
 
 def _piped_bytes() -> bytes:
-    return _drained(sys.stdin.buffer, lambda size: check_memory("standard input", size))
-
-
-def _drained(stream: Any, check: Callable[[int], None]) -> bytes:
-    content = io.BytesIO()
-    while piece := stream.read(_PIECE):
-        check(content.tell() + len(piece))
-        content.write(piece)
-    return content.getvalue()
-
-
-def _unpacked(name: str, content: bytes) -> bytes:
-    for magic, unpack in _UNPACKERS.items():
-        if content.startswith(magic):
-            try:
-                return _drained(unpack(io.BytesIO(content)), lambda size: check_expansion(name, len(content), size))
-            except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
-                raise InputError(f"{name} is compressed, but damaged or cut short: {error}. Fetch it again.") from None
-    return content
+    return drained(sys.stdin.buffer, lambda size: check_memory("standard input", size))

@@ -6,7 +6,7 @@ import polars as pl
 
 from screeline.inputs.cells import Cells
 from screeline.inputs.readers.entries import Format
-from screeline.inputs.readers.typed import from_columns
+from screeline.inputs.readers.typed import from_frame
 from screeline.inputs.text.dialect import as_utf8
 from screeline.schemas.spec.input import InputSpec
 
@@ -19,7 +19,7 @@ def _read(name: str, content: bytes, spec: InputSpec) -> Cells:
         frame = pl.read_json(content, infer_schema_length=None)
     else:
         frame = pl.read_ndjson(content, infer_schema_length=None)
-    return from_columns(name, frame.columns, frame.get_columns(), spec)
+    return from_frame(name, frame, spec)
 
 
 FORMAT = Format("JSON Lines", lambda content: bool(_START.match(content)), _read)

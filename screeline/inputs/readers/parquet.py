@@ -1,11 +1,9 @@
-"""Reads Parquet."""
-
-import polars as pl
+"""Reads Parquet, with Arrow: Polars refuses some valid types, and loses the order of a categorical."""
 
 from screeline.inputs.cells import Cells
 from screeline.inputs.limits import check_shape
+from screeline.inputs.readers.arrow import from_arrow
 from screeline.inputs.readers.entries import Format
-from screeline.inputs.readers.typed import with_saved_index
 from screeline.schemas.spec.input import InputSpec
 
 
@@ -14,12 +12,12 @@ def _recognises(content: bytes) -> bool:
 
 
 def _read(name: str, content: bytes, spec: InputSpec) -> Cells:
-    scan = pl.scan_parquet(content)
-    check_shape(name, scan.select(pl.len()).collect().item(), len(scan.collect_schema()))
-    frame = scan.collect()
-    return with_saved_index(
-        name, frame.columns, frame.get_columns(), pl.read_parquet_metadata(content).get("pandas"), spec
-    )
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    file = pq.ParquetFile(pa.BufferReader(content))
+    check_shape(name, file.metadata.num_rows, len(file.schema_arrow))
+    return from_arrow(name, file.read(), spec)
 
 
 FORMAT = Format("Parquet", _recognises, _read)

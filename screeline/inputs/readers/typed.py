@@ -1,68 +1,93 @@
-"""Tables that come with types: frames, arrays, and what Parquet, Arrow, JSON and DuckDB give."""
+"""Tables that come with types: frames, and what Parquet, Arrow, JSON, DuckDB and statistics packages give."""
 
 import hashlib
 import json
-from dataclasses import replace
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
 
 from screeline.errors import InputError
 from screeline.inputs.cells import Cells, stacked
+from screeline.inputs.dataset import Level
 from screeline.inputs.limits import check_shape
-from screeline.inputs.names import kept_as_written, positions
-from screeline.inputs.source import matrix_of, narrowed
+from screeline.inputs.names import kept_as_written
+from screeline.inputs.source import EXACT, as_string, matrix_of, narrowed
 from screeline.schemas.spec.input import InputSpec
 
+_MOST_DAYS = 3_000_000  # from 1970, about the year 10,000; databases write infinity as the largest number they have
+_IN_A_DAY = {"ms": 86_400_000, "us": 86_400_000_000, "ns": 86_400_000_000_000}
 
-def from_columns(
-    name: str, names: list[str], columns: list[pl.Series], spec: InputSpec, indexed: bool = False
-) -> Cells:
-    """Sort typed columns into numbers, text, and those that are kept as they are."""
+
+@dataclass(frozen=True)
+class Table:
+    """Typed columns, whose names may repeat."""
+
+    names: list[str]
+    columns: list[pl.Series]
+    orders: Mapping[str, list[str]] = field(default_factory=dict)  # the levels of the ordered categoricals
+    index: Sequence[Level] = ()
+
+
+def from_frame(name: str, frame: pl.DataFrame, spec: InputSpec) -> Cells:
+    """Read a Polars frame."""
+    columns = frame.get_columns()
+    orders = {column.name: order for column in columns if (order := order_of(column))}
+    return from_table(name, Table(frame.columns, columns, orders), spec)
+
+
+def order_of(column: pl.Series) -> list[str] | None:
+    """The levels of a Polars Enum. It is ordered whether or not that means anything; the alphabet's order does not."""
+    if not isinstance(column.dtype, pl.Enum) or column.dtype.categories.is_sorted():
+        return None
+    return column.dtype.categories.to_list()
+
+
+def from_table(name: str, table: Table, spec: InputSpec) -> Cells:
+    """Sort typed columns into numbers, text, and those that are kept as they are. An index comes first."""
+    front = _index_columns(table, spec)
+    names = [*(label for label, _ in front), *table.names]
+    columns = [*(column for _, column in front), *table.columns]
     height = len(columns[0]) if columns else 0
     if not height:
         raise InputError(f"{name} has no rows of data. Check the export or query that made it.")
     check_shape(name, height, len(columns))
-    written = kept_as_written(names, spec, [0] if indexed else [])
-    asked = {spec.id, *(spec.labels or ()), *spec.categorical, names[0] if indexed else None}
-    numbers, text, typed = [], {}, {}
+    written = kept_as_written(names, spec, range(len(front)))
+    asked = {*spec.named_as_text, *names[: len(front)]}
+    numbers, text, typed, exact = [], {}, {}, {}
     for at, column in enumerate(columns):
         dtype = column.dtype
-        if dtype.is_nested() or dtype in (pl.Object, pl.Binary, pl.Duration):
-            text[at] = _described(column)
+        if dtype.is_temporal():
+            column = _finite(column)
+        if dtype.is_nested() or dtype in (pl.Object, pl.Binary) or isinstance(dtype, pl.BaseExtension):
+            text[at] = described(column.to_list())
         elif spec.transpose or not (dtype.is_numeric() or dtype.is_temporal() or dtype == pl.Boolean):
-            text[at] = (column.cast(pl.Float64) if dtype == pl.Float32 else column).cast(pl.String)
+            text[at] = as_string(column.cast(pl.Float64) if dtype == pl.Float32 else column)
         elif dtype.is_temporal():
             typed[at] = column
         elif at in written and (names[at] in asked or not narrowed(column.drop_nans()).dtype.is_float()):
             typed[at] = column.fill_nan(None) if dtype.is_float() else column
         else:
             numbers.append(column)
+            if _outgrows_floats(column):
+                exact[at] = column
     if len({column.name for column in numbers}) < len(numbers):
         numbers = [column.alias(str(at)) for at, column in enumerate(numbers)]
-    factors = tuple(at for at in text if columns[at].dtype in (pl.Categorical, pl.Enum))
-    cells = Cells(name, names, stacked(list(text.values())), list(text), matrix_of(numbers, height), typed)
-    return replace(cells, indexed=indexed, factors=factors)
-
-
-def from_arrow(name: str, table: Any, spec: InputSpec) -> Cells:
-    """Read an Arrow table, whose names may repeat. An index that pandas saved in it is the id."""
-    names = list(table.column_names)
-    columns = pl.DataFrame(table.rename_columns(positions(len(names)))).get_columns()
-    return with_saved_index(name, names, columns, (table.schema.metadata or {}).get(b"pandas"), spec)
-
-
-def with_saved_index(
-    name: str, names: list[str], columns: list[pl.Series], metadata: str | bytes | None, spec: InputSpec
-) -> Cells:
-    """pandas saves its index as a last column, and names that in the file's metadata."""
-    index = json.loads(metadata).get("index_columns", []) if metadata else []
-    indexed = len(index) == 1 and index[0] in names
-    if indexed:
-        at = names.index(index[0])
-        names, columns = [names[at], *names[:at], *names[at + 1 :]], [columns[at], *columns[:at], *columns[at + 1 :]]
-    return from_columns(name, names, columns, spec, indexed)
+    return Cells(
+        name,
+        names,
+        stacked(list(text.values())),
+        list(text),
+        matrix_of(numbers, height),
+        typed,
+        indexed=len(front),
+        factors=tuple(at for at in text if columns[at].dtype in (pl.Categorical, pl.Enum)),
+        orders=dict(table.orders),
+        exact=exact,
+        given=columns,
+        index=tuple(table.index),
+    )
 
 
 def digest(cells: Cells) -> str:
@@ -71,11 +96,42 @@ def digest(cells: Cells) -> str:
     for start in range(0, cells.height, 1 << 14):
         block = cells.numbers[start : start + (1 << 14)]
         hashed.update(np.where(np.isnan(block), np.nan, block).tobytes())  # NaN has many bit patterns
-    for column in (cells.text, *cells.typed.values()):
-        hashed.update(column.cast(pl.String).to_frame("cell").write_csv().encode())
+    for column in (cells.text, *cells.typed.values(), *cells.exact.values()):
+        hashed.update(as_string(column).to_frame("cell").write_csv().encode())
     return hashed.hexdigest()
 
 
-def _described(column: pl.Series) -> pl.Series:
-    """Lists, records and other objects as text. They are never features."""
-    return pl.Series([None if item is None else str(item) for item in column.to_list()], dtype=pl.String)
+def described(items: list[object]) -> pl.Series:
+    """Lists, records and other objects as text."""
+    return pl.Series([None if item is None else str(item) for item in items], dtype=pl.String)
+
+
+def _index_columns(table: Table, spec: InputSpec) -> list[tuple[str, pl.Series]]:
+    """An index as a column that names the rows; with several levels, the levels follow it."""
+    if len(table.index) == 1:
+        name, values = table.index[0]
+        counts = values.dtype.is_integer() and (values.is_duplicated().any() or _counts_from_0(values))
+        return [] if name in table.names or (name is None and counts) else [(name or "", values)]
+    shown = {str(at): as_string(values) for at, (name, values) in enumerate(table.index) if name not in spec.exclude}
+    levels = [(name or "", values) for name, values in table.index if name not in table.names]
+    if not shown:
+        return levels
+    joined = pl.DataFrame(shown).select(pl.concat_str(pl.all(), separator=" ", ignore_nulls=True)).to_series()
+    return [("", joined), *levels]
+
+
+def _counts_from_0(values: pl.Series) -> bool:
+    return np.array_equal(values.to_numpy(), np.arange(len(values)))
+
+
+def _outgrows_floats(column: pl.Series) -> bool:
+    is_whole = column.dtype in (pl.Int64, pl.UInt64, pl.Int128) or getattr(column.dtype, "scale", None) == 0
+    return is_whole and any(abs(end or 0) > EXACT for end in (column.min(), column.max()))  # type: ignore[arg-type, operator]
+
+
+def _finite(column: pl.Series) -> pl.Series:
+    """Dates, with null for those that are infinite."""
+    if column.dtype not in (pl.Date, pl.Datetime):
+        return column
+    days = column.to_physical().cast(pl.Float64) / _IN_A_DAY.get(getattr(column.dtype, "time_unit", ""), 1)
+    return column.zip_with((days.abs() < _MOST_DAYS).fill_null(True), column.clear(len(column)))

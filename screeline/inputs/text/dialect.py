@@ -26,6 +26,9 @@ _ENCODINGS = [
     "cp1251",
     "cp932",
     "gb18030",
+    "cp949",
+    "big5hkscs",
+    "cp1253",
 ]
 _EVIDENCE = 200_000
 _SEPARATORS = "\t;|, "  # a file that has the earlier ones throughout seldom has them by chance
@@ -42,7 +45,7 @@ def as_utf8(name: str, content: bytes, encoding: str | None) -> tuple[bytes, str
         evidence = _evidence(content)
         encoding = chardet.detect(evidence, max_bytes=len(evidence), include_encodings=_ENCODINGS)["encoding"]
         if encoding is None:
-            raise InputError(f"{name} is not text, nor a workbook, Parquet, Arrow or DuckDB file. Save it as CSV.")
+            raise InputError(f"{name} is not text, nor in any format that screeline reads. Save it as CSV.")
     try:
         return content.decode(encoding).removeprefix("\ufeff").encode(), encoding.lower().removesuffix("-sig")
     except UnicodeError as error:
@@ -86,7 +89,7 @@ def find_separator(lines: Iterator[str]) -> str:
     for line in lines:
         if declared := re.fullmatch(r'"?sep=(.)"?\s*', line):
             return declared[1]
-        if line.strip() and not line.startswith(("# ", "##", "```")):
+        if line.strip() and not line.startswith(("# ", "##", "```", "!")):
             head.append(line)
             size += len(line)
         if len(head) >= 200 or (size > 200_000 and len(head) > 4):

@@ -12,6 +12,7 @@ from screeline.schemas.spec.input import InputSpec
 Row = list[str]
 
 _NUMBER = re.compile(
+    r"(?:[<>≤≥]=? ?(?=\d*[.,]\d))?"
     r"[-+−(]?(?:[A-Z]{0,2}[$€£¥₹] ?)?[-+−(]?[.,]?\d+(?:[.,'’ \xa0\u202f]\d{3})*(?:[.,]\d*)?(?:[eE][-+]?\d+)?"
     rf"(?:\s?(?:[%$€£¥₹]|{UNITS}))?\)?|[-+]?[iI]nf"
 )
@@ -50,6 +51,8 @@ def is_blank(row: Row) -> bool:
 
 def is_comment(row: Row, width: int, numeric: list[int]) -> bool:
     """Whether a row is a comment or a code fence. `#12,3.5` and `#N/A,3.5` are data."""
+    if row and re.match(r"![A-Za-z]", row[0]):  # as in the tables of the Gene Expression Omnibus
+        return True
     if not row or not row[0].lstrip().startswith(("#", "//", "```")) or not is_word(row[0]):
         return False
     if len(row) != width or is_blank(row[1:]):
@@ -82,9 +85,9 @@ def find_shape(rows: list[Row], spec: InputSpec) -> Shape:
 
     content = [at for at in filled if not is_comment(rows[at], width, numeric)] or filled
     tabular = (at for at in content if len(rows[at]) >= width - 1 and not _is_title(rows[at], live, numeric))
-    fitting = list(islice(tabular, _ROWS_SEEN)) or content
+    fitting = content[:1] if spec.skip else list(islice(tabular, _ROWS_SEEN)) or content
     first = fitting[0]
-    if spec.header is False:
+    if spec.header is not None and not spec.header:
         return Shape(None, next((at for at in fitting if len(rows[at]) >= width), first), width, numeric)
     for at in fitting[1:-1]:
         above = [other for other in fitting if first <= other < at]
@@ -162,11 +165,13 @@ class _Judge:
             return (bool(real_words) and not numbers) or (
                 len(numbers) > 1 and _are_years(numbers) and self._unlike(row)
             )
-        known = {self.spec.id, *(self.spec.features or ()), *(self.spec.labels or ()), *self.spec.categorical}
+        known = {self.spec.id, *(self.spec.features or ()), *(self.spec.labels or ()), *self.spec.named_categorical}
         if any(cell.strip() in known and is_word(cell) for cell in row[:_COLUMNS_SEEN]) and not self.spec.transpose:
             return True
         if self._has_odd_names(cells):
             return True
+        if not self.numeric and self._is_like_the_rest(row):
+            return False
         if (
             not self.numeric
             or row[0].strip().lower() in _CORNERS
@@ -190,7 +195,7 @@ class _Judge:
             return False
         firsts = [other[0].strip() for other in self.body if other is not row]
         if not row[0].strip() and all(firsts) and len(set(firsts)) == len(firsts) and not any("." in c for c in firsts):
-            return 0 not in self.numeric or _even_steps(_floats(firsts)) or self.spec.dissimilarity
+            return 0 not in self.numeric or _even_steps(_floats(firsts)) or bool(self.spec.dissimilarity)
         if self.spec.dissimilarity:  # the first cell below a header is on the diagonal
             return _floats(self.over_numbers(below)[:1]) == [0] and _floats(cells[1:2]) != [0]
         if _are_years(cells):
@@ -204,6 +209,12 @@ class _Judge:
         if not all(map(str.isalpha, cells)) or len(set(cells)) < len(cells) or cells in ([], ["NA"], ["NaN"], ["nan"]):
             return False
         return not any(cell.lower() in TRUTHS for other in self.body for cell in self.over_numbers(other))
+
+    def _is_like_the_rest(self, row: Row) -> bool:
+        """In a table of words: whether the row repeats a word, as no header does, and each is found further down."""
+        cells = row[:_COLUMNS_SEEN]
+        below = zip(*(other for other in self.rows if len(other) == len(row) and other != row), strict=True)
+        return len(set(cells)) < len(cells) and all(cell in column for cell, column in zip(cells, below, strict=False))
 
     def _stands_out(self, row: Row, cells: list[str]) -> bool:
         values = _floats(cells)

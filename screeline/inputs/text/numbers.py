@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from screeline.core.arrays import Floats, Indices, Mask
+from screeline.core.arrays import Floats, Mask
 
 _SPREADSHEET_ERRORS = (
     *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!", "#ERROR!", "#N/A N/A"),
@@ -20,6 +20,8 @@ GAPS = frozenset(
     {spelling.lower() for spelling in TEXT_GAPS}
     | {"none", "nil", "missing", "unknown", "n.a.", "n.a", "n.d.", "k.a.", "nat", "(null)", "(blank)", "undefined"}
     | {".", "..", "...", "…", "-", "--", "---", "–", "—", "−", ":", "??"}
+    | {f".{letter}" for letter in "abcdefghijklmnopqrstuvwxyz_"}  # Stata and SAS
+    | {f":{space}{flag}" for flag in "bcdeunz" for space in ("", " ")}  # Eurostat
 )
 TRUTHS = {"true": 1.0, "false": 0.0, "wahr": 1.0, "falsch": 0.0, "vrai": 1.0, "faux": 0.0}
 UNITS = r"[kmµμn]?g|[kcmµμn]m|m[lLs]|lbs?|oz|ft|°[CF]?|k?Hz|kWh?|mph|km/h|m/s|kcal|pp[mb]|mmHg|[kh]Pa"
@@ -32,7 +34,7 @@ _WITH_POINT = (
 )
 _WITH_COMMA = rf"^[+-]?(?:[0-9]*|[1-9][0-9]{{0,2}}(?:[. '’][0-9]{{3}})+)(?:,[0-9]+)?{_EXPONENT}$"
 _DRESSED = (
-    rf"^(?<sign>[+-]?)(?<before>{CURRENCY})? ?(?<open>\()?(?<inside>{CURRENCY})? ?"
+    rf"^(?:(?<limit>[<>≤≥])=? ?)?(?<sign>[+-]?)(?<before>{CURRENCY})? ?(?<open>\()?(?<inside>{CURRENCY})? ?"
     rf"(?<digits>[+-]?[.,]?[0-9](?:[0-9.,'’ ]*[0-9])?{_EXPONENT})"
     rf"(?<after> ?(?:[%‰]|{CURRENCY}|{UNITS})| [\p{{L}}°][\p{{L}}/.]{{0,7}}[23]?)?(?<close>\))?(?<minus>-)?$"
 )
@@ -55,27 +57,36 @@ class Kind(IntEnum):
 
 @dataclass(frozen=True)
 class Parsed:
-    """Each cell's kind and value, and the signs or units of those that have one."""
+    """Each cell's kind and value, the signs or units of those that have one, and which are only limits."""
 
     kinds: NDArray[np.uint8]
     values: Floats
     units: pl.DataFrame  # cell, unit
+    limits: pl.DataFrame  # cell, below
 
 
 def parse(text: pl.Series, missing: Sequence[str] = ()) -> Parsed:
     """Read every cell. `missing` holds more spellings of a gap."""
     kinds, values = np.zeros(len(text), np.uint8), np.full(len(text), np.nan)
-    units = [pl.DataFrame(schema={"cell": pl.Int64, "unit": pl.String})]
+    dressings = [pl.DataFrame(schema={"cell": pl.Int64, "unit": pl.String, "below": pl.Boolean})]
     gaps = [*GAPS, *(spelling.strip().lower() for spelling in missing)]
     for start in range(0, len(text), _BLOCK):
         block = slice(start, start + _BLOCK)
         cells = text.slice(start, _BLOCK).fill_null("").str.strip_chars()
-        at, unit = _parse_block(cells, gaps, kinds[block], values[block])
-        units.append(pl.DataFrame({"cell": at + start, "unit": unit}))
+        dressings.append(_parse_block(cells, gaps, kinds[block], values[block]).with_columns(pl.col("cell") + start))
     if missing:
-        absent = _mask(text.str.strip_chars().is_in(list(missing))) | np.isin(values, missing_numbers(missing))
-        kinds[absent], values[absent] = Kind.GAP, np.nan
-    return Parsed(kinds, values, pl.concat(units))
+        mark_missing(text, kinds, values, missing)
+    dressed = pl.concat(dressings)
+    units = dressed.filter(pl.col("unit") != "").select("cell", "unit")
+    return Parsed(kinds, values, units, dressed.select("cell", "below").drop_nulls())
+
+
+def mark_missing(text: pl.Series, kinds: NDArray[np.uint8], values: Floats, missing: Sequence[str]) -> None:
+    """Make gaps, in `kinds` and `values`, of the cells that are spelled as one of `missing` or have its value."""
+    spelled = text.str.strip_chars().str.to_lowercase().is_in([spelling.strip().lower() for spelling in missing])
+    is_limit = _mask(text.str.contains("[<>≤≥]"))
+    absent = _mask(spelled) | (np.isin(values, missing_numbers(missing)) & ~is_limit)
+    kinds[absent], values[absent] = Kind.GAP, np.nan
 
 
 def missing_numbers(missing: Sequence[str]) -> Floats:
@@ -83,10 +94,11 @@ def missing_numbers(missing: Sequence[str]) -> Floats:
     return pl.Series(list(missing), dtype=pl.String).cast(pl.Float64, strict=False).drop_nulls().to_numpy()
 
 
-def _parse_block(
-    cells: pl.Series, gaps: list[str], kinds: NDArray[np.uint8], values: Floats
-) -> tuple[Indices, pl.Series]:
-    """Fill `kinds` and `values`. Each step sees only the cells that the cheaper ones before it could not read."""
+def _parse_block(cells: pl.Series, gaps: list[str], kinds: NDArray[np.uint8], values: Floats) -> pl.DataFrame:
+    """Fill `kinds` and `values`, and list the cells that have a unit or a limit.
+
+    Each step sees only the cells that the cheaper ones before it could not read.
+    """
     kinds[:], values[:] = _bare(cells)
     rest = np.flatnonzero(kinds == Kind.TEXT)
     words = cells.gather(rest).str.to_lowercase()
@@ -111,8 +123,9 @@ def _parse_block(
     kinds[rest[good]] = found[good]
     values[rest[good]] = np.where(negative, -amounts, amounts)[good]
     unit = parts.select(pl.concat_str("before", "inside", "after", ignore_nulls=True).str.strip_chars()).to_series()
-    good &= _mask(unit != "")
-    return rest[good], unit.filter(good)
+    below = parts["limit"].is_in(["<", "≤"])
+    dressed_cells = pl.DataFrame({"cell": rest, "unit": unit, "below": below}).filter(good)
+    return dressed_cells.filter((pl.col("unit") != "") | pl.col("below").is_not_null())
 
 
 def _bare(cells: pl.Series) -> tuple[NDArray[np.uint8], Floats]:

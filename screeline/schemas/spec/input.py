@@ -1,7 +1,7 @@
 """Settings for reading the table and giving its columns their roles."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
 
@@ -17,23 +17,31 @@ class InputSpec(Section):
 
     path: Path | None = Field(None, description="The file, or - for standard input.")
     id: str | None = Field(None, description="The column that names the rows. Detected; else the row's position.")
-    features: Several[str] | None = Field(
-        None, description="Columns to fit on. Every numeric column with no other role."
-    )
-    exclude: Several[str] = Field((), description="Columns to leave out.")
+    features: Several[str] | None = Field(None, description="Columns to fit on. Every measurement with no other role.")
+    exclude: Several[str] = Field((), description="Columns to leave out. They are never stored.")
     labels: Several[str] | None = Field(
         None,
-        description="Columns kept out of the fit and compared with the clusters. Text with few values, and a year.",
+        description="Columns kept out of the fit and compared with the clusters. Text, codes and dates' parts.",
     )
-    categorical: Several[str] = Field((), description="Text columns to fit on as well.")
+    categorical: Several[str] | None = Field(
+        None, description="Text columns to fit on as well, or all. All, if they outnumber the numeric ones."
+    )
+    ordinal: dict[str, Several[str]] = Field(
+        default_factory=dict, description="For a column of ordered answers, its levels from the lowest up."
+    )
     transpose: bool = Field(False, description="Features are in rows.")
-    dissimilarity: bool = Field(False, description="The table is a square dissimilarity matrix.")
+    dissimilarity: bool | None = Field(None, description="The table is a square dissimilarity matrix.")
     labels_file: Path | None = Field(None, description="A second table of labels, joined by id.")
-    header: bool | None = Field(None, description="Whether the first row of the table names the columns.")
+    header: bool | Annotated[int, Field(ge=0, le=10)] | None = Field(
+        None, description="Whether the first row of the table names the columns, or how many rows do."
+    )
+    skip: int = Field(0, ge=0, description="Rows above the header, in a text file or sheet.")
     separator: str | None = Field(None, description="The character between fields, or tab, or space.")
     decimal: Literal[".", ","] | None = Field(None, description="The decimal mark: a point or a comma.")
     encoding: str | None = Field(None, description="The text encoding, such as cp1252.")
-    missing: Several[str] = Field((), description="More spellings of a gap, such as -999.")
+    missing: dict[str, Several[str]] | Several[str] | None = Field(
+        None, description="More spellings of a gap, such as -999: one list, or a list for each column. Detected."
+    )
     sheet: str | None = Field(None, description="The sheet of a workbook that holds the table.")
     query: str | None = Field(None, description="The SQL that selects the table from a DuckDB file.")
     types: dict[str, ColumnType] = Field(
@@ -43,6 +51,39 @@ class InputSpec(Section):
         default_factory=dict, description="The [lowest, highest] value allowed in a column. Either may be null."
     )
     max_missing: float | None = Field(None, ge=0, le=1, description="The highest share of gaps allowed in a feature.")
+
+    @property
+    def named_categorical(self) -> tuple[str, ...]:
+        """The names in `categorical`."""
+        return self.categorical or ()
+
+    @property
+    def named_as_text(self) -> set[str | None]:
+        """The columns whose cells matter as they are written, even if they read as numbers."""
+        return {self.id, *(self.labels or ()), *self.named_categorical, *self.ordinal}
+
+    def missing_in(self, column: str | None) -> tuple[str, ...]:
+        """The spellings of a gap that were given for a column; for None, those that were given for all."""
+        return self.missing.get(column or "", ()) if isinstance(self.missing, dict) else self.missing or ()
+
+    @field_validator("ordinal", mode="before")
+    @classmethod
+    def _words_for_truths(cls, ordinal: Any) -> Any:
+        """YAML reads a bare No as false."""
+
+        def worded(levels: Any) -> Any:
+            if not isinstance(levels, list | tuple):
+                return levels
+            return [("no", "yes")[level] if isinstance(level, bool) else level for level in levels]
+
+        return {name: worded(levels) for name, levels in ordinal.items()} if isinstance(ordinal, dict) else ordinal
+
+    @field_validator("ordinal")
+    @classmethod
+    def _two_levels(cls, ordinal: dict[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
+        if any(len(levels) < 2 for levels in ordinal.values()):
+            raise ValueError("each column needs at least two levels, such as {q1: [Disagree, Neutral, Agree]}")
+        return ordinal
 
     @field_validator("separator")
     @classmethod
