@@ -36,10 +36,38 @@ def test_mixed_data_eigenvalues_equal_factominers(data):
 
 
 @pytest.mark.parametrize("scale", ["standard", "none"])
-@pytest.mark.parametrize(("rank", "rows", "columns"), [(0, 300, 10), (1, 40, 600), (3, 2000, 12), (5, 100, 150)])
+@pytest.mark.parametrize(("rank", "rows", "columns"), [(0, 300, 10), (1, 40, 600), (3, 2000, 60), (5, 100, 150)])
 def test_parallel_analysis_finds_the_planted_rank_beside_a_dominant_component(rank, rows, columns, scale):
     x = with_rank(rank, rows, columns, np.random.default_rng(rank), first=6)
     assert variance_table(x, scale=scale, stages=["pca"])["retained"].sum() == rank
+
+
+def test_a_component_that_is_real_but_much_smaller_than_a_column_is_not_retained():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(2000, 1)) + 0.2 * rng.normal(size=(2000, 1)) * np.tile([1, -1], 5)
+    table = variance_table(x + 0.02 * rng.normal(size=x.shape), stages=["pca"])
+    assert table["variance"][1] > 500 * table["variance"][2]
+    assert table["retained"].sum() == 1
+    assert table["null_variance"][1] == pytest.approx(0.7)
+
+
+@pytest.mark.parametrize("scale", ["standard", "none"])
+def test_a_component_is_retained_exactly_if_it_exceeds_its_null_variance(scale):
+    rng = np.random.default_rng(0)
+    for _ in range(8):  # one column of loud noise, and then some structure
+        x = np.hstack([4 * rng.normal(size=(150, 1)), with_rank(2, 150, 6, rng)])
+        table = variance_table(x, scale=scale, stages=["pca"])
+        assert (table["retained"] == (table["variance"] > table["null_variance"]).fill_null(False)).all()
+
+
+def test_answers_retain_as_many_components_as_text_as_they_do_as_numbers():
+    answers = with_rank(2, 400, 16, np.random.default_rng(0)) > 0
+    names = [f"vote{number}" for number in range(16)]
+    as_numbers = screeline.analyze(pl.DataFrame(answers.astype(float), names), stages=["pca"])
+    words = pl.DataFrame(np.where(answers, "red", "blue").tolist(), names, orient="row")
+    as_text = screeline.analyze(words, stages=["pca"], input={"categorical": names})
+    assert len(as_text.table("fitted_columns")) == 32
+    assert [run.table("pca_variance")["retained"].sum() for run in (as_numbers, as_text)] == [2, 2]
 
 
 def test_parallel_analysis_finds_the_planted_rank_through_gaps():

@@ -2,7 +2,8 @@
 
 Horn's rule compares the k-th variance with the k-th of tables whose columns are shuffled. A dominant component then
 hides weaker ones, since its variance goes into the shuffled tables as noise. So each component may instead beat the
-first of a null that holds only the noise left by those before it.
+first of a null that holds only the noise left by those before it. With enough rows even a trace of structure beats
+chance, so a component must also be nearly as large as a column (Jolliffe 1972).
 """
 
 from dataclasses import dataclass
@@ -10,9 +11,9 @@ from functools import partial
 
 import numpy as np
 
-from screeline.core.arrays import Floats, Indices
+from screeline.core.arrays import Floats, Indices, Mask
 from screeline.core.pca.components import pca
-from screeline.core.pca.decomposition import Source, resampled_rows
+from screeline.core.pca.decomposition import Decomposition, Source, resampled_rows
 from screeline.core.runtime.seeds import generator, sample
 from screeline.core.runtime.threads import map_threads, map_workers, one_blas_thread
 
@@ -20,7 +21,7 @@ _NULL_WORK = 2e9  # multiplications; a large table needs few nulls, since they b
 _EXPLICIT_COLUMNS = 100
 _DEVIATIONS = 2.5
 _MARGIN = 0.2  # of a typical column's noise: with enough rows, any trace of correlation is significant
-_LONE_COLUMN = 0.7
+_LEAST_SIZE = 0.7  # of an average column's variance
 _OVER_EDGE = 1.03
 
 
@@ -35,27 +36,30 @@ class Retention:
 
 @one_blas_thread()
 def parallel_analysis(
-    source: Source, observed: Floats, groups: Indices, components: int, nulls: int, seed: int
+    source: Source, observed: Floats, groups: Indices, whole: Decomposition, nulls: int, seed: int
 ) -> Retention:
-    """Test the components in turn. `observed` is the table with NaN for its gaps.
+    """Test the components of `whole` in turn, until one fails. `observed` is the table with NaN for its gaps.
 
     Columns with the same number in `groups` are shuffled together.
     """
-    n, p = source.values.shape
+    n, components = len(source.values), len(whole.variance)
     rng = generator(seed, "retention")
-    rows = sample(rng, n, resampled_rows(n, p))
+    rows = sample(rng, n, resampled_rows(*source.values.shape))
     x = source.draw(rng, rows)
     x -= x.mean(axis=0)
+    x, kept = _without_redundant_indicators(x, groups)
+    groups = groups[kept]
     hurdles, count = np.full(components, np.nan), 0
     if not x.any():
         return Retention(0, hurdles, len(x) < n)
     x /= np.abs(x).max()
-    fit, column_variance = pca(x, components), x.var(axis=0)
+    fit, column_variance, p = pca(x, components), x.var(axis=0), x.shape[1]
+    least = _LEAST_SIZE * whole.column_variance.sum() / p
     nulls = int(np.clip(_NULL_WORK // (x.size * max(min(x.shape), 200)), 5, nulls))
     grams = np.array(map_workers(partial(_shuffled_gram, x, groups, seed), range(nulls)))
     spectra = np.array(map_threads(np.linalg.eigvalsh, list(grams)))[:, ::-1]
     for k, variance in enumerate(fit.variance):
-        if variance <= 1e-14 * fit.variance[0]:
+        if variance <= 1e-14 * fit.variance[0] or whole.variance[k] <= 0:
             break
         before = fit.loadings[:, :k]
         noise = _noise(before, np.maximum(column_variance - before**2 @ fit.variance[:k], 1e-15 * variance))
@@ -69,15 +73,30 @@ def parallel_analysis(
             first += max(edge * _OVER_EDGE - _upper(first), 0) if k else 0
         margin = _MARGIN * np.median(noise) * (1 if k else 0.25)
         hurdle = min(_upper(first), _upper(spectra[:, k])) + margin
-        hurdles[k] = hurdle / variance
+        hurdles[k] = max(hurdle / variance, least / whole.variance[k])
         if source.redraw and p > len(x):
-            residual = np.where(np.isnan(observed[rows]), 0, x - fit.scores[:, :k] @ before.T)
+            residual = np.where(np.isnan(observed[rows][:, kept]), 0, x - fit.scores[:, :k] @ before.T)
             hurdles[k] = max(hurdles[k], _observed_hurdle(residual, k))
-        if hurdles[k] < 1 - 1e-9:
-            count = k + 1
-        elif (fit.loadings[:, k] ** 2).max() < _LONE_COLUMN:  # one noisy column must not hide what follows it
+        if hurdles[k] >= 1 - 1e-9:
+            hurdles[k] = max(hurdles[k], 1)
             break
+        count = k + 1
     return Retention(count, hurdles, len(x) < n)
+
+
+def _without_redundant_indicators(x: Floats, groups: Indices) -> tuple[Floats, Mask]:
+    """Centred x with each text column's K indicators turned onto the K − 1 axes that they span; and which are left.
+
+    That keeps the components. The nulls take noise to be independent between columns, and the indicators' is not.
+    """
+    kept, sizes = np.ones(len(groups), bool), np.bincount(groups)
+    if sizes.max() == 1:
+        return x, kept
+    for end, size in zip(sizes.cumsum()[sizes > 1], sizes[sizes > 1], strict=True):
+        indicators = x[:, end - size : end]
+        indicators[:] = indicators @ np.linalg.eigh(indicators.T @ indicators)[1]
+        kept[end - size] = False
+    return np.ascontiguousarray(x[:, kept]), kept
 
 
 def _observed_hurdle(residual: Floats, removed: int) -> float:

@@ -27,6 +27,7 @@ from screeline.report.figures.style import (
     text_on,
     tips,
 )
+from screeline.report.findings.components import axes_of
 from screeline.report.words import clipped, named, percent
 from screeline.store import literal
 
@@ -62,10 +63,11 @@ def _colourings(facts: Facts) -> dict[str, str]:
 
 
 def _choices(facts: Facts) -> Choices:
-    pairs = combinations(range(1, min(len(facts.variance), _OFFERED_COMPONENTS) + 1), 2)
+    axes = axes_of(facts)
+    pairs = combinations(range(1, min(len(axes.variance), _OFFERED_COMPONENTS) + 1), 2)
     labels = [colour for colour in _colourings(facts) if colour not in ("cluster", "none")]
     return {
-        "components": [(f"PC{x} and PC{y}", (x, y)) for x, y in sorted(pairs, key=max)],
+        "components": [(f"{axes.name(x)} and {axes.name(y)}", (x, y)) for x, y in sorted(pairs, key=max)],
         "colour": [(words, key) for key, words in _colourings(facts).items() if key not in labels[_OFFERED_LABELS:]],
     }
 
@@ -73,7 +75,7 @@ def _choices(facts: Facts) -> Choices:
 @shared
 def _points(facts: Facts) -> pl.DataFrame:
     rows = sampled_rows(facts)
-    leading = [f"pc{component}" for component in range(1, min(len(facts.variance), _OFFERED_COMPONENTS) + 1)]
+    leading = [f"pc{row['component']}" for row in axes_of(facts).variance[:_OFFERED_COMPONENTS]]
     return rows.select(short_ids(rows["id"]), "cluster", *leading, row=pl.int_range(pl.len()))
 
 
@@ -157,29 +159,31 @@ def _row_names(points: pl.DataFrame, canvas: Canvas, x: Json, y: Json) -> list[J
 
 def _strongest(facts: Facts, pair: tuple[int, int]) -> tuple[list[tuple[str, float, float]], str]:
     """The loadings of the features that give a plane the most variance, and their query."""
-    leading = f"component <= {max(*pair, _OFFERED_COMPONENTS)}"
+    axes, leading = axes_of(facts), f"component <= {max(*pair, _OFFERED_COMPONENTS)}"
+    table = axes.table("loadings")
     sql = (
-        f"select component, feature, loading from pca_loadings where {leading} and feature in\n"
-        f"(select feature from pca_loadings where {leading} and feature_rank <= 50)\norder by all"
+        f"select component, feature, loading from {table} where {leading} and feature in\n"
+        f"(select feature from {table} where {leading} and feature_rank <= 50)\norder by all"
     )
     xs, ys = ([row[1:] for row in facts.frame(sql).rows() if row[0] == component] for component in pair)
-    across, up = (facts.variance[component - 1]["pve"] for component in pair)
+    # Rotated loadings are already in proportion to their components' spreads.
+    across, up = (1 if axes.rotation else axes.variance[component - 1]["pve"] for component in pair)
     both = [(feature, x, y) for (feature, x), (_, y) in zip(xs, ys, strict=True)]
     return sorted(both, key=lambda row: -across * row[1] ** 2 - up * row[2] ** 2)[:_MOST_ARROWS], sql
 
 
 @shared
 def _plane(facts: Facts, pair: tuple[int, int]) -> _Plane:
-    points, sql = _points(facts), scores_sql(facts)
+    axes, points, sql = axes_of(facts), _points(facts), scores_sql(facts)
     if max(pair) > _OFFERED_COMPONENTS:
         sql = scores_sql(facts, f"component in {pair}")
         points = points.with_columns(widened(facts.frame(sql)).drop("id"))
     across, up = (Span.of(points[f"pc{component}"]) for component in pair)
-    shares = [facts.variance[component - 1]["pve"] for component in pair]
+    shares = [axes.variance[component - 1]["pve"] for component in pair]
     x, y = (
         amount(
             f"pc{component}",
-            f"PC{component} ({percent(share)} of the variance)",
+            f"{axes.name(component)} ({percent(share)} of the variance)",
             scale={"domain": [span.low, span.low + span.length], "nice": False},
             axis={"format": ",.6~g"},
         )
@@ -197,11 +201,11 @@ def _plane(facts: Facts, pair: tuple[int, int]) -> _Plane:
 
 def biplot(facts: Facts, components: Sequence[int] = (1, 2), colour: str | None = None) -> Figure | None:
     """Scores as points, coloured by cluster or by a label, and the strongest loadings as arrows."""
-    if len(facts.variance) < 2:
+    if (count := len(axes_of(facts).variance)) < 2:
         return None
     if not isinstance(components, tuple | list) or len(components) != 2 or components[0] == components[1]:
         raise QueryError(f"components is two different numbers, such as (1, 3), not {components!r}.")
-    first, second = (int(chosen("components", one, range(1, len(facts.variance) + 1))) for one in components)
+    first, second = (int(chosen("components", one, range(1, count + 1))) for one in components)
     colour, plane = chosen("colour", colour, _colourings(facts)), _plane(facts, (first, second))
     size = 80 if len(plane.points) < 100 else 52 if len(plane.points) < 800 else 24
     look = {"filled": True, "size": size, "opacity": 0.72, "color": "#6f87ad"}

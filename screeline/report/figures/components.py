@@ -6,13 +6,18 @@ from screeline.report.facts import VARIANCE, Facts
 from screeline.report.figures.figure import Choices, Figure, Kind, chosen, part_of, short_ids
 from screeline.report.figures.sample import MOST_ROWS
 from screeline.report.figures.style import ACCENT, FAINT, INK, WARNING, Json, amount, category, layer, tips
-from screeline.report.findings.components import retention_finding
+from screeline.report.findings.components import axes_of, retention_finding
 from screeline.report.words import clipped, counted, listed, named, percent
 
 _MOST_COMPONENTS, _MOST_LOADINGS, _MOST_OUTLIERS = 30, 15, 500
 _PALE = "#d5dae2"
 _COMPONENT = category("component", "Component", axis={"labelOverlap": True})
 _RETAINED = {"condition": {"test": "datum.retained", "value": "#5d7fb5"}, "value": _PALE}
+_ROTATED_LOADINGS = """(
+  select *, null::double as loading_low, null::double as loading_high,
+    100 * loading ^ 2 / sum(loading ^ 2) over (partition by component) as contribution
+  from pca_rotated_loadings
+)"""
 
 
 def _variance_note(facts: Facts) -> str:
@@ -30,7 +35,7 @@ def scree(facts: Facts) -> Figure | None:
     def share(field: str) -> Json:
         return amount(field, "Variance explained", axis={"format": ".3~%"})
 
-    hover = tips(component="Component", pve="Explains|.1%", pve_low="From|.1%", pve_high="To|.1%", chance="Chance|.1%")
+    hover = tips(component="Component", pve="Explains|.1%", pve_low="From|.1%", pve_high="To|.1%", chance="To beat|.1%")
     dashed = {"color": WARNING, "strokeDash": [4, 3], "point": {"color": WARNING, "size": 30}}
     whisker = {"x": _COMPONENT, "y": share("pve_low"), "y2": {"field": "pve_high"}}
     layers = [
@@ -38,7 +43,9 @@ def scree(facts: Facts) -> Figure | None:
         layer("rule", {"color": INK, "strokeWidth": 1.5}, data=shown.drop_nulls("pve_low"), **whisker),
         layer("line", dashed, data=shown.drop_nulls("chance"), x=_COMPONENT, y=share("chance")),
     ]
-    note = "Blue bars are retained: they pass the dashed line, which parallel analysis finds by chance."
+    note = (
+        "Blue bars are retained: they pass the dashed line, which is what chance gives, and at least 0.7 of a column."
+    )
     note += " Whiskers are 95% intervals." * (not shown["pve_low"].has_nulls()) + _variance_note(facts)
     return Figure("Scree plot", retention_finding(facts), [VARIANCE], shown, layers, 230, note)
 
@@ -66,21 +73,24 @@ def cumulative(facts: Facts) -> Figure | None:
 
 
 def _component_choices(facts: Facts) -> Choices:
-    return {"component": [(f"PC{row['component']}", row["component"]) for row in facts.variance[:10]]}
+    axes = axes_of(facts)
+    return {"component": [(axes.name(row["component"]), row["component"]) for row in axes.variance[:10]]}
 
 
 def loadings(facts: Facts, component: int | None = None) -> Figure | None:
     """The features that weigh most in one component."""
     if not facts.variance:
         return None
-    component = chosen("component", component, range(1, len(facts.variance) + 1))
+    axes = axes_of(facts)
+    component = chosen("component", component, range(1, len(axes.variance) + 1))
+    source = _ROTATED_LOADINGS if axes.rotation else "pca_loadings"
     sql = (
         "select component, feature, loading, loading_low, loading_high, contribution, feature_rank\n"
-        f"from pca_loadings where feature_rank <= {_MOST_LOADINGS} and component <= {max(10, component)}\n"
+        f"from {source} where feature_rank <= {_MOST_LOADINGS} and component <= {max(10, component)}\n"
         "order by component, feature_rank"
     )
     shown = facts.frame(sql).filter(pl.col("component") == component)
-    y, x = category("feature", axis={"labelColor": INK}), amount("loading", f"Loading on PC{component}")
+    y, x = category("feature", axis={"labelColor": INK}), amount("loading", f"Loading on {axes.name(component)}")
     x["axis"] = {"tickCount": 4}
     colour = {"condition": {"test": "datum.loading < 0", "value": "#d98f7a"}, "value": "#7f9cc7"}
     hover = tips(feature="Feature", loading="Loading|.3f", contribution="Contribution, %|.1f")
@@ -98,9 +108,10 @@ def loadings(facts: Facts, component: int | None = None) -> Figure | None:
     ]
     leading = shown.head(2)
     names, share = listed(map(named, leading["feature"])), percent(sum(leading["contribution"]) / 100)
-    reading = f"{names} make{'s' * (len(leading) == 1)} up {share} of PC{component}."
+    reading = f"{names} make{'s' * (len(leading) == 1)} up {share} of {axes.name(component)}."
     fitted = facts.rows("select count(*) as n from fitted_columns")[0]["n"]
     note = "Whiskers are 95% intervals." * (not shown["loading_low"].has_nulls())
+    note += f"After {axes.rotation} rotation." if axes.rotation else ""
     note += part_of(len(shown), fitted, "features")
     return Figure("Top loadings", reading, [sql], shown, layers, min(110 * len(shown), 430), note)
 

@@ -4,6 +4,7 @@ import polars as pl
 
 from screeline.report.facts import Facts
 from screeline.report.figures.figure import shared
+from screeline.report.findings.components import axes_of
 
 MOST_ROWS = 2_000
 MOST_COMPONENTS = 20
@@ -24,7 +25,8 @@ def sample_note(facts: Facts) -> str:
 
 def scores_sql(facts: Facts, components: str = f"component <= {MOST_COMPONENTS}") -> str:
     """The query for the sample's scores."""
-    return f"select component, id, score from pca_scores\nwhere {components} and {among_sample(facts)}\norder by all"
+    table = axes_of(facts).table("scores")
+    return f"select component, id, score from {table}\nwhere {components} and {among_sample(facts)}\norder by all"
 
 
 def widened(scores: pl.DataFrame) -> pl.DataFrame:

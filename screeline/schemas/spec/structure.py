@@ -14,6 +14,9 @@ class PcaSpec(Section):
     """Principal components."""
 
     components: int = Field(10, ge=1, description="Components to report (M).")
+    rotation: Literal["none", "varimax", "promax"] = Field(
+        "none", description="Rotate the retained components, or as many as pca.components asks for."
+    )
 
 
 class KmeansSpec(Section):
