@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from screeline.cli.output import print_text, printable
+from screeline.report.facts import Facts
 from screeline.report.findings import findings
 from screeline.store import RunTables
 from screeline.store.layout import REPORT_FILE
@@ -17,7 +18,7 @@ _MOST_NOTICES = 8
 
 def print_summary(tables: RunTables, out: Path) -> None:
     """Notices go to standard error, and the findings to standard output."""
-    messages = tables.table("notices")["message"]
+    messages = Facts(tables).frame("from notices")["message"]
     for message in messages.head(_MOST_NOTICES):
         print(f"Notice: {printable(message)}", file=sys.stderr)
     if len(messages) > _MOST_NOTICES:

@@ -13,7 +13,7 @@ from screeline.store import RunTables
 from screeline.tasks.assessment import assess
 from screeline.tasks.clustering import CLUSTERING_STAGES
 from screeline.tasks.completion import complete
-from screeline.tasks.components import fit_pca
+from screeline.tasks.components import fit_pca, interpret_pca
 from screeline.tasks.description import describe
 from screeline.tasks.grid import error_grid
 from screeline.tasks.load import validate
@@ -50,6 +50,8 @@ def analyse(record: Record, source: Source, asked: Spec, previous: RunTables | N
         filled = call(complete, matrix, spec)
         needs_components = {"pca", "kmeans", "hierarchy"} & {*spec.stages}
         points = call(fit_pca, filled, spec, earlier) if needs_components else Coordinates(filled)
+        if "pca" in spec.stages:
+            call(interpret_pca, dataset, points)
 
     clusterings: list[Clustering] = []
     for cluster in CLUSTERING_STAGES:

@@ -28,4 +28,6 @@ class Model:
         if (far := np.abs(matrix.values) > _FARTHEST).any():
             raise InputError(f"Row {rows.ids[int(far.any(axis=1).argmax())]} is too far from the fitted rows to place.")
         filled = self.imputer.fill(matrix)
-        return Coordinates(filled, self.components, self.components.project(filled.values) if self.components else None)
+        return Coordinates(
+            filled, self.components, self.components.project(filled.values, matrix.values) if self.components else None
+        )

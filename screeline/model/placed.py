@@ -43,6 +43,8 @@ class Placed:
             placed["score_distance"] = projection.distances.score
             placed["orthogonal_distance"] = projection.distances.orthogonal
             placed |= {f"pc{m}": scores for m, scores in enumerate(projection.scores.T, 1)}
+            if rotation := self.run.components and self.run.components.rotation:
+                placed |= {f"rc{m}": scores for m, scores in enumerate(rotation.scores(projection.scores).T, 1)}
         front = pl.DataFrame({"id": dataset.ids, "included": dataset.included, "n_missing": gaps_by_row(dataset)})
         frame = front.join(pl.DataFrame({"id": self.points.ids, **placed}), "id", "left", maintain_order="left")
         completed, taken = self.completed().to_dict(), set(frame.columns)

@@ -25,7 +25,7 @@ def fit_pca(filled: Filled, spec: Spec, earlier: StoredRun | None = None) -> Out
     components, fit = Components.fit(filled, count, spec, earlier_loadings)
     if earlier and earlier.components and earlier_loadings is not None:
         components = components.rotated_like(earlier_loadings, earlier.components.rotation)
-    projection = components.project(filled.values)
+    projection = components.project(filled.values, filled.matrix.values)
     points = Coordinates(filled, components, projection)
     resolved = {"pca.components": count} if count != spec.pca.components else {}
     if "pca" not in spec.stages:

@@ -76,7 +76,9 @@ class ModelParameters(Table, key=["part", "k", "parameter", "position", "other_p
 
     _per_row = True  # it can be large, so the database does not copy it
 
-    part: str = column("The part of the model: a method of clustering, a summary of the rows, or components.")
+    part: str = column(
+        "The part of the model: a method of clustering, a summary of the rows, components, outliers or rotation."
+    )
     k: pl.Int32 = column("The number of clusters, for a method of clustering.", nullable=True, ge=1)
     parameter: str = column("The number, vector or matrix that it belongs to.")
     position: pl.Int32 = column("Its place in a vector, or its row in a matrix.", nullable=True, ge=1)
