@@ -52,13 +52,15 @@ def restore(path: Path) -> Source:
     for name, at in facts.get("places", {}).items():
         names.insert(at, name)
     others = {name: columns.pop(name) for name in facts["others"]}
+    exact = {name: columns[name] for name in facts.get("exact", ())}
+    columns |= {name: column.cast(pl.Float64) for name, column in exact.items()}
     plain: dict[str, Any] = {key: facts[key] for key in _PLAIN if key in facts}
     plain |= {key: tuple(facts.get(key, ())) for key in _LISTS}
     return Source(
         columns=pl.Series(names),
         numbers=matrix_of(list(columns.values()), table.height),
         others=others,
-        exact={name: columns[name] for name in facts.get("exact", ())},
+        exact=exact,
         index=tuple(zip(levels, aside, strict=False)),
         given=dict(zip(given, aside[len(levels) :], strict=True)),
         notices=tuple(Notice(**notice) for notice in facts["notices"]),

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import count
 
+import polars as pl
+
 from screeline.schemas.notice import Notice
 from screeline.schemas.spec.input import InputSpec
 
@@ -63,7 +65,8 @@ def kept_as_written(names: Sequence[str], spec: InputSpec, also: Iterable[int] =
     """The places of the columns whose text may matter even if it reads as a number. A named feature is a number."""
     likely = {*also, *([0] if is_unnamed(names[0]) else [])}
     # The columns of a dissimilarity matrix are named after its rows, which may be called anything.
-    likely |= {at for at, name in enumerate(names[:1] if spec.dissimilarity else names) if names_code(name)}
+    maybe = pl.Series(names[:1] if spec.dissimilarity else names).str.contains(f"(?i){_MAY_BE_SPECIAL.pattern}")
+    likely |= {at for at in maybe.arg_true() if names_code(names[at])}
     asked, numeric = spec.named_as_text, {*(spec.features or ())}
     final, _ = distinct(names)
     return {at for at, name in enumerate(final) if name in asked or (at in likely and name not in numeric)}
@@ -76,6 +79,8 @@ def positions(length: int) -> list[str]:
 
 def distinct(names: Sequence[str]) -> tuple[list[str], list[Notice]]:
     """Name the nameless after their place, and number the repeats of a name."""
+    if all(names) and len(set(names)) == len(names):
+        return list(names), []
     taken, seen, result, renamed = set(names), dict[str, int](), [], []
     for at, name in enumerate(names, 1):
         new = name or f"column_{at}"

@@ -13,6 +13,7 @@ from screeline.inputs.dataset import Level
 from screeline.schemas.notice import Notice
 
 Item = TypeVar("Item")
+_FEW_WORDS = 30  # a scale, in a few spellings, with the ways of not answering
 EXACT = 2**53  # up to here a float holds every whole number
 
 
@@ -62,7 +63,7 @@ class Source:
     index: tuple[Level, ...] = ()  # a pandas index as it came
     index_columns: tuple[str, ...] = ()  # the columns that hold its levels, if it has several
 
-    @property
+    @cached_property
     def height(self) -> int:
         """The number of rows."""
         return len(self.numbers)
@@ -70,7 +71,7 @@ class Source:
     @cached_property
     def numeric(self) -> dict[str, int]:
         """The place in `numbers` of each numeric column."""
-        names = (name for name in self.columns if name not in self.others and name not in self.excluded)
+        names = (name for name in self.columns.to_list() if name not in self.others and name not in self.excluded)
         return {name: at for at, name in enumerate(names)}
 
     def column(self, name: str) -> pl.Series:
@@ -80,6 +81,18 @@ class Source:
         if name in self.exact:
             return self.exact[name]
         return narrowed(pl.Series(name, np.ascontiguousarray(self.numbers[:, self.numeric[name]]), nan_to_null=True))
+
+    def words(self, name: str) -> list[str]:
+        """The distinct values of a column of text, or none if they are many."""
+        if name not in self._words:
+            column = self.others[name]
+            is_few = column.dtype == pl.String and column.head(1000).n_unique() <= _FEW_WORDS
+            self._words[name] = column.unique().drop_nulls().to_list() if is_few else []
+        return self._words[name]
+
+    @cached_property
+    def _words(self) -> dict[str, list[str]]:
+        return {}
 
     def text(self, name: str) -> pl.Series:
         """One column as text: 1, not 1.0."""
@@ -144,8 +157,7 @@ def narrowed(column: pl.Series) -> pl.Series:
 
 
 def matrix_of(columns: list[pl.Series], height: int) -> Floats:
-    """Numeric columns as a new float64 matrix in row order, NaN for null."""
+    """Columns of floats as a new float64 matrix in row order, NaN for null."""
     if not columns:
         return np.empty((height, 0))
-    floats = [column if column.dtype == pl.Float64 else column.cast(pl.Float64) for column in columns]
-    return np.require(pl.DataFrame(floats).to_numpy(order="c", writable=True), np.float64, ["C", "W"])
+    return np.require(pl.DataFrame(columns).to_numpy(order="c", writable=True), np.float64, ["C", "W"])

@@ -56,6 +56,8 @@ def test_a_list_of_gaps_and_a_pinned_column_are_taken_at_their_word(misread, set
         (NOISE * 10, [-999.9, -999.9]),
         (NOISE * 10, [-200] * 5),
         (NOISE + 20, [99.9] * 3),
+        (NOISE, [np.float32(-999.9)] * 3),
+        (NOISE, [9.96921e36] * 3),
     ],
 )
 def test_codes_far_from_the_rest_are_gaps(values, codes):

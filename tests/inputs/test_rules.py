@@ -56,6 +56,7 @@ def test_ids_codes_dates_and_outcomes_are_not_fitted(name, values, role):
         ("site", RNG.poisson(0.3, N)),
         ("lipid", whole(100, 300)),
         ("paid", whole(100, 300)),
+        ("yearly_bonus", whole(1000, 2100)),
         ("salary", whole(40_000, 45_000)),
         ("response", RNG.normal(size=N)),
         ("target", whole(25, 346)),
@@ -74,6 +75,13 @@ def test_ids_and_parts_of_dates_leave_the_measurements(misread, data):
     assert '"Month"' in notices(dataset)["not_measurements"]
     assert roles(load(misread("date_serial")))["joined"] == "dropped"
     assert load(data / "airquality.csv").numeric.to_list() == ["Ozone", "Solar.R", "Wind", "Temp"]
+
+
+def test_names_in_the_midst_of_a_wide_table_are_not_judged():
+    names = [f"g{at}" for at in range(900)]
+    names[450], names[-1] = "day", "class"
+    dataset = load(pl.DataFrame(RNG.integers(1, 5, (30, 900)), schema=names))
+    assert (roles(dataset)["day"], roles(dataset)["class"]) == ("feature", "label")
 
 
 def test_a_list_of_features_wins_over_every_rule(data):

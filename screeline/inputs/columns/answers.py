@@ -9,7 +9,6 @@ import polars as pl
 
 from screeline.core.arrays import Floats
 
-MOST_LEVELS = 15  # with the ways of not answering; a column with more values is not looked at
 # A column keeps to one language: T and N are tumour and normal.
 _PAIRS = (("yes y si sí", "no n"), ("true t", "false f"), ("oui", "non"), ("ja", "nein nee"), ("sim", "não"))
 _LANGUAGES = [dict.fromkeys(f"{yes} 1".split(), 1.0) | dict.fromkeys(f"{no} 0".split(), 0.0) for yes, no in _PAIRS]

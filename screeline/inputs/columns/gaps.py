@@ -29,6 +29,7 @@ _TAIL = 0.4  # the share of the range that the outermost tenth of the rows must 
 _FEW_VALUES = 8  # so few uneven values are doses or prices, whose next step may be a long one
 _MOST_CODES = 4  # at one end of a column: refused, don't know, not asked, not applicable
 _MANY_COLUMNS = 10
+_FILL = 1e20  # from here up are the fill values of gridded data, such as 9.97e36
 _LEAST_OTHERS, _LEAST_FOR_A_DIGIT = 6, 20  # fewer values say too little about where a column ends
 # 9, 99, 999.9, and the 96 to 98, 88 and 77 that surveys count down to.
 _CODE = re.compile(r"9+(\.9+)?|9+[6-8]|8+|7+|6{3,}|999\.25|32767|65535|2147483647")
@@ -68,7 +69,7 @@ def find_gap_codes(source: Source, spec: InputSpec, features: list[str], extreme
     if spec.missing == ():
         return GapCodes({})
     features = [name for name in features if name not in named]
-    suspects = _weighed(_suspects(source, features, extremes), extremes)
+    suspects = _weighed(_suspects(source, features, extremes))
     settled = {*features} if isinstance(spec.missing, tuple) else {*spec.types}
     if doubts := [each for each in suspects if each.belief == _Belief.DOUBTFUL and each.column not in settled]:
         raise InputError(_doubt(source.name, doubts))
@@ -97,18 +98,35 @@ def _suspects(source: Source, features: list[str], extremes: Extremes) -> list[_
     suspects = []
     for ends, sign in ((extremes.high, 1), (extremes.low, -1)):
         # Nearly every column of a wide table is passed over here, at once.
-        likely = (sign * ends > 0) & (np.round(ends, 3) == ends) & ((ends < 0) | (ends >= 9))
-        for name in features if likely.any() else ():
-            if likely[at := source.numeric[name]] and _looks_like_code(float(ends[at])):
+        is_round = np.isclose(np.round(ends.clip(-_FILL, _FILL), 2), ends.clip(-_FILL, _FILL), rtol=1e-7, atol=0)
+        likely = np.unique(ends[(sign * ends > 0) & is_round & ((ends < 0) | (ends >= 9))]).tolist()
+        codes = [code for code in likely if _looks_like_code(code) and not _is_chance(code, ends)]
+        places = set(np.flatnonzero(np.isin(ends, codes)).tolist())
+        for name in features if places else ():
+            if (at := source.numeric[name]) in places:
                 column = source.numbers[:, at]
                 if suspect := _suspect(name, sign * column[np.isfinite(column)], sign):
                     suspects.append(suspect)
     return suspects
 
 
+def _is_chance(code: float, ends: Floats) -> bool:
+    """Among many columns of counts, some end on 9 just as others end on 8 or 12."""
+    ratios = np.where(np.rint(ends) == ends, ends / code, 0)
+    near, exactly = np.count_nonzero((ratios > 2 / 3) & (ratios < 3 / 2)), np.count_nonzero(ratios == 1)
+    return abs(code) < 999 and int(near - exactly) >= max(_MANY_COLUMNS, 2 * int(exactly))
+
+
+def _digits(value: float) -> str:
+    """A code as it was meant, before 32 bits made 999.9 into 999.900024."""
+    return spelled(abs(value) if value.is_integer() else float(f"{abs(value):.7g}"))
+
+
 def _looks_like_code(value: float) -> bool:
-    digits = spelled(abs(value))
-    return bool(_CODE.fullmatch(digits) or (value < 0 and _NEGATIVE_CODE.fullmatch(digits)))
+    digits = _digits(value)
+    return _FILL <= abs(value) < np.inf or bool(
+        _CODE.fullmatch(digits) or (value < 0 and _NEGATIVE_CODE.fullmatch(digits))
+    )
 
 
 def _suspect(name: str, values: Floats, sign: int) -> _Suspect | None:
@@ -118,7 +136,7 @@ def _suspect(name: str, values: Floats, sign: int) -> _Suspect | None:
         repeats = max(repeats, int(np.count_nonzero(rest == top)))
         rest = rest[rest < top]
         codes.append(sign * top)
-        if len(rest) < _LEAST_OTHERS or rest.min() == rest.max():
+        if len(rest) < (_LEAST_OTHERS if top < 999 else 2) or rest.min() == rest.max():
             break
         if (belief := _belief(codes, repeats, rest)) and (best is None or belief >= best.belief):
             low, high = sorted((sign * float(rest.min()), sign * float(rest.max())))
@@ -129,7 +147,7 @@ def _suspect(name: str, values: Floats, sign: int) -> _Suspect | None:
 def _belief(codes: list[float], repeats: int, rest: Floats) -> _Belief | None:
     """How surely the codes are no values. The rest is signed so that the codes lie above it."""
     outer, inner, low, high = codes[0], abs(codes[-1]), float(rest.min()), float(rest.max())
-    distance, nines = (inner - high) / (high - low), bool(_NINES.fullmatch(spelled(abs(outer))))
+    distance, nines = (inner - high) / (high - low), bool(_NINES.fullmatch(_digits(outer)))
     if outer < 0 and high <= 0 and inner >= 9 and len(codes) == 1:  # the only negative value in the column
         if nines and repeats * inner > 20 and (repeats > 1 or inner >= 999):
             return _Belief.SURE
@@ -158,17 +176,13 @@ def _by_distance(code: float, distance: float, repeats: int, rest: Floats) -> _B
     return _Belief.APART if distance >= min(reach.doubtful, _AFTER_AN_EDGE.sure) else None
 
 
-def _weighed(suspects: list[_Suspect], extremes: Extremes) -> list[_Suspect]:
-    """A table uses its codes throughout, so the columns bear witness for and against each other."""
+def _weighed(suspects: list[_Suspect]) -> list[_Suspect]:
+    """A table uses its codes throughout, so the columns bear witness for each other."""
     by_code: dict[float, list[_Suspect]] = {}
     for each in suspects:
         by_code.setdefault(each.codes[0], []).append(each)
     weighed = []
-    for code, alike in by_code.items():
-        ends = (extremes.high if code > 0 else extremes.low) / code
-        near = np.count_nonzero((ends > 2 / 3) & (ends < 3 / 2) & (ends != 1) & (ends * code % 1 == 0))
-        if near >= max(_MANY_COLUMNS, 2 * len(alike)) and abs(code) < 999:
-            continue  # among many columns of counts, some end on 9 by chance
+    for alike in by_code.values():
         strong = [each.belief for each in alike if each.belief >= _Belief.ALONE]
         if _Belief.SURE in strong or len(strong) > 1:
             alike = [replace(each, belief=_Belief.SURE) for each in alike]

@@ -31,7 +31,9 @@ def find_id(source: Source, spec: InputSpec) -> str | None:
     named.sort(key=lambda name: name.lower() != "id")
     text = (name for name in free if name not in (*named, *row_names) and _may_name_rows(source, name))
     numbered = bool(row_names) and source.text(first).head(_SAMPLE).str.contains(r"^\d+$").all()
-    serial = (name for name in source.numeric if name not in taken and _is_serial(source, name))
+    serial = (
+        name for name in source.numeric if "id" in name.lower() and name not in taken and _is_serial(source, name)
+    )
     for group in (named, text, serial, row_names) if numbered else (named, row_names, text, serial):
         for name in group:
             if is_distinct(source, name):
@@ -91,7 +93,7 @@ def is_date(column: pl.Series) -> bool:
 
 
 def _is_serial(source: Source, name: str) -> bool:
-    if "id" not in name.lower() or len(source.numeric) < 2:
+    if len(source.numeric) < 2 or not rules.is_judged(source.numeric[name], len(source.numeric)):
         return False
     column = source.numbers[:, source.numeric[name]]
     rule = rules.rule_for(name, rules.Values(column, float(column.min()), float(column.max())))

@@ -90,7 +90,9 @@ def _why_id(source: Source, name: str, spec: InputSpec) -> str:
 
 def _of_numbers(source: Source, name: str, low: float, high: float) -> Verdict:
     at = source.numeric[name]
-    if source.bare or not (low >= _LEAST_FRACTIONAL_DATE or (low >= -1 and low.is_integer() and high.is_integer())):
+    if not (low >= _LEAST_FRACTIONAL_DATE or (low >= -1 and low.is_integer() and high.is_integer())):
+        return NUMERIC
+    if source.bare or not rules.is_judged(at, len(source.numeric)):
         return NUMERIC
     if at == 0 and names_counter(name) and is_counter(source):
         return "dropped", rules.COUNTER
@@ -133,4 +135,5 @@ def _holds_codes(name: str, column: pl.Series) -> bool:
 
 def label_text(column: pl.Series) -> pl.Series:
     """Text in which an accent is the same however it was typed."""
-    return column.str.normalize("NFC")
+    is_ascii = column.str.len_bytes().sum() == column.str.len_chars().sum()
+    return column if is_ascii else column.str.normalize("NFC")

@@ -14,6 +14,7 @@ from screeline.inputs.names import YEAR_WORDS, words_of
 
 _LEAST_ROWS = 20  # in fewer, a pattern in the values may well be chance
 _MANY_BLOCKS = 8  # a sorted rating has fewer values
+_MARGIN = 250  # the columns at each end of a wide table, where ids and classes stand
 _MOST_CLASSES = 12
 _UNEVEN = 4  # the commonest size of a family is more times as frequent as the rarest; groups are more alike
 _MOST_ZEROS = 0.6  # a column with more is a count, whatever it is called
@@ -188,7 +189,7 @@ RULES = (
     Rule("dropped", SERIAL, rf"{_COUNTING}(.+ (no|nr)|(seq|pat|obs|rec|ref|reg|acct|subj|ser)(no|nr|num|n))", _are_ids),
     Rule("dropped", SERIAL, r"(.* )?(phone|telephone|tel|mobile|ssn|serial|(street|house) ?(num|number))", _are_ids),
     Rule("dropped", SERIAL, r".+(no|nr|num|number)|(.* )?(index|idx|key|seq|sequence|ref)", _are_serial),
-    Rule("label", YEAR, rf".*(year|yr|\b({YEAR_WORDS})\b).*",
+    Rule("label", YEAR, rf"(?!.*(yearly|per ?y)).*(year|yr|\b({YEAR_WORDS})\b).*",
          lambda values: values.between(1000, 2200) and values.high > 1500),
     Rule("label", YEAR, rf"(.* )?({_EVENT}|founded|established|time|period|yob|year)( y)?|(.* )?date\d?( .*)?",
          lambda values: values.low >= 1700 and values.high <= 2100),
@@ -223,6 +224,11 @@ RULES = (
 SURVEY_RECORD = re.compile(r"status|progress|duration in seconds|finished|location (latitude|longitude)")
 _TWO_CLASSES = Values(np.array([0.0, 1.0]), 0.0, 1.0)
 _SOME_CODES = Values(np.array([1.0, 2.0, 3.0]), 1.0, 3.0)
+
+
+def is_judged(place: int, width: int) -> bool:
+    """Whether the rules apply to a numeric column. In the midst of thousands, `MID1` is a gene and `day` a word."""
+    return min(place, width - 1 - place) < _MARGIN
 
 
 def rule_for(name: str, values: Values) -> Rule | None:

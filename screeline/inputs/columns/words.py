@@ -109,7 +109,7 @@ def _free_text(source: Source, verdicts: dict[str, Verdict]) -> Iterator[str]:
         if verdicts[name] in (*CATEGORIES, ("dropped", DATE)):
             rule = rule_for_text(name, column.drop_nulls().head(1000).n_unique())
             if rule is None or not (
-                rule.reason in (OUTCOME, PART_OF_DATE) or answers.are_yes_and_no(_distinct(column))
+                rule.reason in (OUTCOME, PART_OF_DATE) or answers.are_yes_and_no(source.words(name))
             ):
                 yield name
 
@@ -119,22 +119,13 @@ def _add_plain(fitted: FittedText, source: Source, name: str, *, asked: bool) ->
     column = source.others[name]
     if (seconds := seconds_of(name, column, asked=asked)) is not None:
         fitted.add(name, seconds, _SECONDS)
-    elif answers.are_yes_and_no(_distinct(column)):
+    elif answers.are_yes_and_no(source.words(name)):
         fitted.add(name, answers.yes_no_scores(column), _YES_NO)
-
-
-def _distinct(column: pl.Series) -> list[str]:
-    """The words of a column, or none if they are too many for a scale."""
-    if column.dtype != pl.String or column.head(1000).n_unique() > 2 * answers.MOST_LEVELS:
-        return []
-    return column.drop_nulls().unique().to_list()
 
 
 def _orders(source: Source, names: list[str]) -> dict[str, answers.Order]:
     declared = {name: answers.Order(tuple(source.orders[name]), True) for name in names if name in source.orders}
-    return (
-        answers.find_orders({name: _distinct(source.others[name]) for name in names if name not in declared}) | declared
-    )
+    return answers.find_orders({name: source.words(name) for name in names if name not in declared}) | declared
 
 
 def _are_categories(name: str, column: pl.Series) -> bool:
@@ -144,7 +135,7 @@ def _are_categories(name: str, column: pl.Series) -> bool:
 def _near_misses(source: Source, names: list[str]) -> Iterator[Notice]:
     """A mistyped answer or two keep a whole column from being scored."""
     for name in names:
-        if 2 < len(words := _distinct(source.others[name])) <= answers.MOST_LEVELS:
+        if len(words := source.words(name)) > 2:
             odd = answers.off_scale(words)
             if odd and source.others[name].is_in(odd).sum() <= _FEW_SLIPS * source.height:
                 advice = "Correct that, or list it under input.missing."

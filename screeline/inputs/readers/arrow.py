@@ -10,6 +10,7 @@ from screeline.errors import InputError
 from screeline.inputs.cells import Cells
 from screeline.inputs.dataset import Level
 from screeline.inputs.limits import check_shape
+from screeline.inputs.names import positions
 from screeline.inputs.readers.entries import Format, Reader
 from screeline.inputs.readers.typed import Table, described, from_table, order_of
 from screeline.schemas.spec.input import InputSpec
@@ -20,9 +21,12 @@ _NANOSECONDS_IN_A_DAY = 86_400 * 10**9
 
 def from_arrow(name: str, table: Any, spec: InputSpec) -> Cells:
     """Read an Arrow table, whose names may repeat. An index that pandas saved in it is the id."""
-    names, arrays = list(table.column_names), table.columns
-    columns = list(map(series_of, arrays))
-    saved = json.loads((table.schema.metadata or {}).get(b"pandas", b"{}"))
+    return from_columns(name, _columns(table), table.schema, spec)
+
+
+def from_columns(name: str, columns: list[pl.Series], schema: Any, spec: InputSpec) -> Cells:
+    """Read the columns of a table that has this Arrow schema."""
+    names, saved = list(schema.names), json.loads((schema.metadata or {}).get(b"pandas", b"{}"))
     orders = {
         label: column.dtype.categories.to_list() if saved else order_of(column)
         for label, column in zip(names, columns, strict=True)
@@ -32,12 +36,28 @@ def from_arrow(name: str, table: Any, spec: InputSpec) -> Cells:
     for level in saved.get("index_columns", []):
         if isinstance(level, dict):  # a range, of which only the ends are saved
             values = range(level["start"], level["stop"], level["step"])
-            if len(values) == table.num_rows and (level["name"] is not None or values != range(len(values))):
+            if (
+                columns
+                and len(values) == len(columns[0])
+                and (level["name"] is not None or values != range(len(values)))
+            ):
                 index.append((level["name"] and str(level["name"]), pl.Series(values)))
         elif level in names:
             index.append((None if _UNNAMED_LEVEL.fullmatch(level) else level, columns.pop(names.index(level))))
             names.remove(level)
     return from_table(name, Table(names, columns, {key: order for key, order in orders.items() if order}, index), spec)
+
+
+def _columns(table: Any) -> list[pl.Series]:
+    """Numbers are converted together, which is quicker for a wide table."""
+    import pyarrow as pa
+
+    numeric = [
+        at for at, kind in enumerate(table.schema.types) if pa.types.is_floating(kind) or pa.types.is_integer(kind)
+    ]
+    numbers = pl.DataFrame(table.select(numeric).rename_columns(positions(len(numeric)))).get_columns()
+    ready = dict(zip(numeric, numbers, strict=True))
+    return [ready[at] if at in ready else series_of(table.column(at)) for at in range(table.num_columns)]
 
 
 def series_of(array: Any) -> pl.Series:

@@ -1,7 +1,7 @@
 """Reads delimited text. Polars reads a large, regular file; the csv module reads the rest, and finds the faults."""
 
 import csv
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice
 
@@ -71,7 +71,9 @@ def _check_size(head: Head, content: bytes) -> None:
     check_shape(head.name, len(content) * len(head.data) // characters, len(head.names))
 
 
-def _read_regular(head: Head, content: bytes, separator: str, spec: InputSpec) -> Cells | None:
+def _read_regular(
+    head: Head, content: bytes, separator: str, spec: InputSpec, as_text: Sequence[int] = ()
+) -> Cells | None:
     """Read a file in which every line below the header is a full row, or return None."""
     width = len(head.names)
     data = head.data[next((at for at, (_, row) in enumerate(head.data) if not is_blank(row)), 0) :]
@@ -80,12 +82,11 @@ def _read_regular(head: Head, content: bytes, separator: str, spec: InputSpec) -
     if content.count(b"\r", 0, _PIECE) > content.count(b"\r\n", 0, _PIECE + 1) or b"\0" in content:
         return None
     plain, whole, gap = _plain_columns(head, data, separator, spec)
+    plain[list(as_text)] = False
     skipped = data[0][0] - 1
     table = _parse(content, separator, skipped, plain, gap)
     if table is None and plain.any():
         table = _parse(content, separator, skipped, plain := np.zeros(width, bool), gap)
-    if table is not None and (long := _long_integers(table, plain & whole)).any():
-        table = _parse(content, separator, skipped, plain := plain & ~long, gap)
     if table is None:
         return None
     ending = content[-4096:]
@@ -95,12 +96,17 @@ def _read_regular(head: Head, content: bytes, separator: str, spec: InputSpec) -
     text = stacked([columns[at] for at in text_at])
     if _is_irregular(columns, text, content, separator, skipped):
         return None
+    numbers = matrix_of([column for column, flag in zip(columns, plain, strict=True) if flag], height)
+    if whole[plain].any() and max(np.fmax.reduce(numbers, None), -np.fmin.reduce(numbers, None)) >= EXACT:
+        long = np.flatnonzero(plain)[whole[plain] & (np.abs(numbers) >= EXACT).any(axis=0)]
+        if long.size:  # floats may have rounded these integers
+            return _read_regular(head, content, separator, spec, as_text=long.tolist())
     cells = Cells(
         head.name,
         head.names,
         text,
         text_at,
-        matrix_of([column for column, flag in zip(columns, plain, strict=True) if flag], height),
+        numbers,
         notices=head.notices,
         layout={"header": head.header},
         lines=np.arange(height) + skipped + 1,
@@ -121,14 +127,6 @@ def _plain_columns(head: Head, data: list[Numbered], separator: str, spec: Input
     if spec.transpose or spec.decimal == "," or doubtful or seen & {Kind.COMMA, Kind.COMMA_OR_THOUSANDS}:
         plain[:] = False
     return plain, kinds.max(axis=0) <= Kind.WHOLE, next(iter(gaps.filter(gaps != "").mode().sort()), "NA")
-
-
-def _long_integers(table: pl.DataFrame, whole: Mask) -> Mask:
-    """The columns of whole numbers that floats may have rounded."""
-    long, columns = np.zeros_like(whole), table.get_columns() if whole.any() else []
-    for at in np.flatnonzero(whole):
-        long[at] = any(abs(end or 0) >= EXACT for end in (columns[at].min(), columns[at].max()))  # type: ignore[arg-type, operator]
-    return long
 
 
 def _parse(content: bytes, separator: str, skipped: int, plain: Mask, gap: str) -> pl.DataFrame | None:

@@ -14,7 +14,6 @@ Place = tuple[int, int]  # row and column, from 0
 _CELL_COLUMN = re.compile(rb'<(?:\w+:)?c [^>]*?r="([A-Z]{1,3})\d+"[^>]*(?<!/)>')
 _CELL_ROW = re.compile(rb'<(?:\w+:)?c [^>]*?r="[A-Z]{1,3}(\d+)"[^>]*(?<!/)>')
 _MERGED = re.compile(rb'mergeCell ref="([A-Z]{1,3})(\d+):([A-Z]{1,3})(\d+)"')
-_FORMULA = re.compile(rb"[<:]f[ >]")
 # A formula whose value is the empty text has the type "str".
 _UNSAVED = re.compile(
     rb'<(?:\w+:)?c (?![^>]*t="str")[^>]*?r="([A-Z]{1,3})(\d+)"[^>]*>\s*<(?:\w+:)?f\b[^>]*?(?:/>|>[^<]*</(?:\w+:)?f>)\s*'
@@ -48,7 +47,7 @@ def inspected(name: str, content: bytes) -> tuple[bytes, dict[str, Marks] | None
         for sheet, member in _sheets(archive).items():
             xml = archive.read(member)
             _check_size(name, xml)
-            unsaved = _UNSAVED.findall(xml) if _FORMULA.search(xml) else []
+            unsaved = _UNSAVED.findall(xml) if b"f>" in xml else []
             merged = [(_place(*ends[:2]), _place(*ends[2:])) for ends in _MERGED.findall(xml)]
             marks[sheet] = Marks(merged, [_place(*cell) for cell in unsaved])
             if b't="e"' in xml and _NEW_ERROR.search(xml):

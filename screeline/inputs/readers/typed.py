@@ -58,18 +58,18 @@ def from_table(name: str, table: Table, spec: InputSpec) -> Cells:
     numbers, text, typed, exact = [], {}, {}, {}
     for at, column in enumerate(columns):
         dtype = column.dtype
-        if dtype.is_temporal():
-            column = _finite(column)
-        if dtype.is_nested() or dtype in (pl.Object, pl.Binary) or isinstance(dtype, pl.BaseExtension):
+        if dtype.is_float() and at not in written and not spec.transpose:  # the quick way, for a wide table
+            numbers.append(column)
+        elif dtype.is_nested() or dtype in (pl.Object, pl.Binary) or isinstance(dtype, pl.BaseExtension):
             text[at] = described(column.to_list())
         elif spec.transpose or not (dtype.is_numeric() or dtype.is_temporal() or dtype == pl.Boolean):
-            text[at] = as_string(column.cast(pl.Float64) if dtype == pl.Float32 else column)
+            text[at] = as_string(column.cast(pl.Float64) if dtype == pl.Float32 else _finite(column))
         elif dtype.is_temporal():
-            typed[at] = column
+            typed[at] = _finite(column)
         elif at in written and (names[at] in asked or not narrowed(column.drop_nans()).dtype.is_float()):
             typed[at] = column.fill_nan(None) if dtype.is_float() else column
         else:
-            numbers.append(column)
+            numbers.append(column.cast(pl.Float64))
             if _outgrows_floats(column):
                 exact[at] = column
     if len({column.name for column in numbers}) < len(numbers):

@@ -29,6 +29,7 @@ _ENCODINGS = [
     "cp949",
     "big5hkscs",
     "cp1253",
+    "iso8859-7",
 ]
 _EVIDENCE = 200_000
 _SEPARATORS = "\t;|, "  # a file that has the earlier ones throughout seldom has them by chance

@@ -51,7 +51,7 @@ def is_blank(row: Row) -> bool:
 
 def is_comment(row: Row, width: int, numeric: list[int]) -> bool:
     """Whether a row is a comment or a code fence. `#12,3.5` and `#N/A,3.5` are data."""
-    if row and re.match(r"![A-Za-z]", row[0]):  # as in the tables of the Gene Expression Omnibus
+    if row and row[0].startswith("!") and row[0][1:2].isalpha():  # as in the tables of the Gene Expression Omnibus
         return True
     if not row or not row[0].lstrip().startswith(("#", "//", "```")) or not is_word(row[0]):
         return False

@@ -7,6 +7,7 @@ from screeline.inputs.text.header import Row, Shape, extent, is_blank, is_number
 from screeline.schemas.spec.input import InputSpec
 
 _MOST_ROWS = 3
+_YEAR = re.compile(r"(19|20)\d\d")
 
 
 def header_rows(rows: list[Row], shape: Shape, spec: InputSpec) -> range:
@@ -70,11 +71,14 @@ def _continues(above: list[Row], row: Row, shape: Shape) -> bool:
     if extent(row) == 1:  # pandas writes the name of the index on a row of its own
         return len(above) > 1 and not any(other[0].strip() for other in above)
     cells = [row[at].strip() for at in shape.numeric if row[at].strip()]
+    if not all(is_word(cell) or _YEAR.fullmatch(cell) for cell in cells):
+        return False
     if not _tell_apart(joined_names(above)) or extent(row) > max(map(extent, above)):
-        are_years = all(re.fullmatch(r"(19|20)\d\d", cell) for cell in cells) and row[0].strip() in ("", above[0][0])
+        are_years = all(map(_YEAR.fullmatch, cells)) and row[0].strip() in ("", above[0][0])
         return bool(cells) and (are_years or all(map(is_word, cells)))
     words = {cell for cell in cells if is_word(cell) and not re.match(r"[<>≤≥~]|\d", cell)}
-    return len(words) > 1 and len(words) == len(cells) and not any(map(is_number, row))
+    describes = len(words) > 2 or (len(words) == 2 and any(" " in word for word in words))
+    return describes and len(words) == len(cells) and not any(map(is_number, row))
 
 
 def _names_groups(row: Row, shape: Shape) -> bool:

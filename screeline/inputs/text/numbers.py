@@ -38,6 +38,7 @@ _DRESSED = (
     rf"(?<digits>[+-]?[.,]?[0-9](?:[0-9.,'’ ]*[0-9])?{_EXPONENT})"
     rf"(?<after> ?(?:[%‰]|{CURRENCY}|{UNITS})| [\p{{L}}°][\p{{L}}/.]{{0,7}}[23]?)?(?<close>\))?(?<minus>-)?$"
 )
+_AMOUNT = r"^(?:[^\p{L}]*|[a-z]{1,2}\p{Sc}.?|(?:usd|eur|gbp|chf|jpy|[ac][au]d|inr|cny).?)\d"
 _BLOCK = 1 << 20
 
 
@@ -100,16 +101,15 @@ def _parse_block(cells: pl.Series, gaps: list[str], kinds: NDArray[np.uint8], va
     Each step sees only the cells that the cheaper ones before it could not read.
     """
     kinds[:], values[:] = _bare(cells)
-    rest = np.flatnonzero(kinds == Kind.TEXT)
+    # Most text is neither a gap nor a truth, nor starts as an amount does. One search passes over it.
+    spellings = "|".join(map(pl.escape_regex, sorted({*gaps, *TRUTHS})))
+    rest = np.flatnonzero((kinds == Kind.TEXT) & _mask(cells.str.contains(f"(?i)^(?:{spellings})$|{_AMOUNT}")))
     words = cells.gather(rest).str.to_lowercase()
     kinds[rest[_mask(words.is_in(gaps))]] = Kind.GAP
     truths = _mask(words.is_in(list(TRUTHS)))
     kinds[rest[truths]] = Kind.TRUTH
     values[rest[truths]] = words.filter(truths).replace_strict(TRUTHS, return_dtype=pl.Float64).to_numpy()
 
-    rest = rest[
-        _mask(words.str.contains(r"^(?:[^\p{L}]*|[a-z]{1,2}\p{Sc}.?|(?:usd|eur|gbp|chf|jpy|[ac][au]d|inr|cny).?)\d"))
-    ]
     rest = rest[kinds[rest] == Kind.TEXT]
     plain = cells.gather(rest).str.normalize("NFKC").str.replace_all("[−–]", "-")
     dressed = _mask(plain.str.contains(_DRESSED))
