@@ -60,7 +60,8 @@ def completed(dataset: Dataset, values: Floats, categorical: dict[str, pl.Series
     """The input's columns in their order, with the features taken from `values` (n × p) and `categorical`."""
     places = {name: at for at, name in enumerate(dataset.numeric)} if dataset.exact else {}
     exact = {name: _with_fills(column, values[:, places[name]]) for name, column in dataset.exact.items()}
-    return assembled(dataset.columns["feature"], dataset.numeric, values, dataset.others | categorical | exact)
+    ids = {} if dataset.given_ids is None else {dataset.given_ids.name: dataset.given_ids}
+    return assembled(dataset.columns["feature"], dataset.numeric, values, dataset.others | ids | categorical | exact)
 
 
 def assembled(

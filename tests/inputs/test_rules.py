@@ -84,6 +84,13 @@ def test_names_in_the_midst_of_a_wide_table_are_not_judged():
     assert (roles(dataset)["day"], roles(dataset)["class"]) == ("feature", "label")
 
 
+def test_numbers_that_stand_for_the_words_of_another_column_are_codes():
+    code = whole(0, 2)
+    makes, ratings = (np.array(words)[code] for words in (["Audi", "Fiat", "Kia"], ["poor", "fair", "good"]))
+    assert roles(load({"mass": RNG.normal(size=N), "make": makes, "car": code}))["car"] == "label"
+    assert roles(load({"mass": RNG.normal(size=N), "verdict": ratings, "car": code}))["car"] == "feature"
+
+
 def test_a_list_of_features_wins_over_every_rule(data):
     assert load(data / "airquality.csv", features=["Wind", "Month", "Day"]).values.shape == (153, 3)
 

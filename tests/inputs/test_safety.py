@@ -1,5 +1,6 @@
 """What must not be stored, altered or let through."""
 
+import csv
 import os
 
 import numpy as np
@@ -87,8 +88,15 @@ def test_a_pandas_index_is_kept_as_it_came(tmp_path, index):
     ],
 )
 def test_the_id_column_is_kept_as_it_came(tmp_path, ids):
-    given = restored(pl.DataFrame([ids, pl.Series("x", [*X, 2.0], pl.Float64)]), tmp_path).given_ids
-    assert given.equals(ids, check_dtypes=True, check_names=True)
+    dataset = restored(pl.DataFrame([ids, pl.Series("x", [*X, 2.0], pl.Float64)]), tmp_path)
+    for given in (dataset.given_ids, inputs.completed(dataset, dataset.values, {})[ids.name]):
+        assert given.equals(ids, check_dtypes=True, check_names=True)
+
+
+def test_a_long_field_is_read_and_the_callers_limit_stays(saved):
+    limit = csv.field_size_limit()
+    assert len(load(saved(f"x,note\n1.5,{'a' * (limit + 1)}\n2,b\n")).ids) == 2
+    assert csv.field_size_limit() == limit
 
 
 def test_new_rows_keep_to_the_ranges():

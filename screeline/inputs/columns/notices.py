@@ -11,7 +11,7 @@ from screeline.schemas.notice import Notice
 from screeline.schemas.spec.input import InputSpec
 
 # A year or a counter is plain enough to need no notice.
-_JUDGED = (rules.SERIAL, rules.GROUP, rules.OUTCOME, rules.PART_OF_DATE, rules.DATE)
+_JUDGED = (rules.SERIAL, rules.GROUP, rules.UNIT, rules.OUTCOME, rules.PART_OF_DATE, rules.DATE)
 
 
 def column_notices(

@@ -6,6 +6,7 @@ import polars as pl
 
 from screeline.errors import SpecError
 from screeline.inputs.columns import rules
+from screeline.inputs.columns.answers import find_orders
 from screeline.inputs.columns.ids import is_counter, is_date
 from screeline.inputs.dataset import Role
 from screeline.inputs.extremes import Extremes
@@ -31,6 +32,7 @@ def assign_roles(source: Source, spec: InputSpec, id_column: str | None, extreme
     """What the spec says of a column comes first, and what its name and values say second."""
     asked = _asked(spec)
     low, high = extremes.low.tolist(), extremes.high.tolist()
+    texts = [column for name, column in source.others.items() if _has_nominal_words(source, name)]
     from_survey_tool = any(words_of(name) == "response id" for name in source.others)
 
     def judge(name: str) -> Verdict:
@@ -47,7 +49,7 @@ def assign_roles(source: Source, spec: InputSpec, id_column: str | None, extreme
             return _of_other(source, name, given, spec)
         if not low[at] < high[at] and not math.isinf(low[at]):
             return CONSTANT if low[at] == high[at] else EMPTY
-        return given or _of_numbers(source, name, low[at], high[at])
+        return given or _of_numbers(source, name, low[at], high[at], texts)
 
     return {name: judge(name) for name in source.columns}
 
@@ -88,7 +90,7 @@ def _why_id(source: Source, name: str, spec: InputSpec) -> str:
     return "named like an id" if names_id(name) else "differs in every row"
 
 
-def _of_numbers(source: Source, name: str, low: float, high: float) -> Verdict:
+def _of_numbers(source: Source, name: str, low: float, high: float, texts: list[pl.Series]) -> Verdict:
     at = source.numeric[name]
     if not (low >= _LEAST_FRACTIONAL_DATE or (low >= -1 and low.is_integer() and high.is_integer())):
         return NUMERIC
@@ -96,7 +98,7 @@ def _of_numbers(source: Source, name: str, low: float, high: float) -> Verdict:
         return NUMERIC
     if at == 0 and names_counter(name) and is_counter(source):
         return "dropped", rules.COUNTER
-    values = rules.Values(source.numbers[:, at], low, high)
+    values = rules.Values(source.numbers[:, at], low, high, texts)
     if (rule := rules.rule_for(name, values)) is None:
         return NUMERIC
     is_label = rule.role == "label" and not values.unique and values.whole
@@ -127,10 +129,19 @@ def _of_other(source: Source, name: str, asked: Verdict | None, spec: InputSpec)
     return "dropped", f"{kind} with many values"
 
 
+def _has_nominal_words(source: Source, name: str) -> bool:
+    """Numbers that stand beside ordered words are scores, not codes."""
+    return len(words := source.words(name)) > 2 and not find_orders({name: words})
+
+
 def _holds_codes(name: str, column: pl.Series) -> bool:
     """Whether `136A` among whole numbers is one more code, and no stray."""
     rule = rules.rule_for_text(name, 3)
-    return rule is not None and rule.reason in (rules.GROUP, rules.SERIAL) and bool(column.str.contains(r"^\w+$").all())
+    return (
+        rule is not None
+        and rule.reason in (rules.GROUP, rules.UNIT, rules.SERIAL)
+        and bool(column.str.contains(r"^\w+$").all())
+    )
 
 
 def label_text(column: pl.Series) -> pl.Series:

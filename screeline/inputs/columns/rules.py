@@ -1,7 +1,7 @@
 """The rules by which a column of numbers is no measurement. Each needs both a name and values that fit."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -27,6 +27,7 @@ class Values:
     column: Floats  # NaN for a gap
     low: float
     high: float
+    texts: Sequence[pl.Series] = ()  # the table's columns of a few words
 
     @cached_property
     def observed(self) -> Floats:
@@ -118,6 +119,15 @@ def _number_a_design(values: Values) -> bool:
     return values.consecutive or (values.balanced and values.counts[0] > 2)
 
 
+def _number_some_text(values: Values) -> bool:
+    """0, 1, 2 or 1, 2, 3 beside a column that has a word for each."""
+    if not values.texts or len(values.column) < _LEAST_ROWS or values.low > 1 or not values.between(0, _MOST_CLASSES):
+        return False
+    count = len(values.counts)
+    pairs = (pl.DataFrame({"word": text, "code": values.column}) for text in values.texts if text.n_unique() == count)
+    return 2 < count == values.high - values.low + 1 and any(pair.n_unique() == count for pair in pairs)
+
+
 def _are_spreadsheet_dates(values: Values) -> bool:
     """Days since 1900, from 1927 to 2064; or seconds or milliseconds since 1970, from 1995 to 2039."""
     spans = ((10_000, 60_000), (8e8, 2.2e9), (8e11, 2.2e12))
@@ -157,16 +167,17 @@ _EVENT = (
 )
 _GROUP = (
     "group|grp|region|district|county|province|municipality|commune|village|neighbou?rhood|zone|site|location|station|"
-    "plot|block|batch|stratum|strata|cluster|psu|cohort|channel|category|type|kind|race|ethnicity|ethnic|religion|"
-    "marital( status)?|occupation|industry|sector|department|dept|branch|brand|treatment|trt|arm|diet|"
-    "laboratory|lab|rater|judge|observer|interviewer|individual|indiv|subj|firm|company|airline|origin|birthplace"
+    "cohort|channel|category|type|kind|race|ethnicity|ethnic|religion|marital( status)?|occupation|industry|sector|"
+    "department|dept|branch|brand|treatment|trt|arm|diet|laboratory|lab|firm|company|airline|origin|birthplace"
 )
-_GROUP_OR_AMOUNT = (
-    "state|country|nation|city|town|school|class|classroom|teacher|hospital|clinic|cent(er|re)|inst|store|shop|team|"
-    "family|household|person|student|child|pair|twin ?pair|litter|brood|herd|animal|rat|mouse|dog|cow|pig|tree|"
-    "plant|field|machine|chamber|operator|lot|run|trial|rep|replicate|experiment|expt|session|wave|round|period|"
-    "occasion|visit|case|item|sample|unit|game|episode|row|col|column|index|obs|nr|no"
+_GROUP_OR_AMOUNT = "state|country|nation|city|town|school|class|hospital|clinic|cent(er|re)|inst|store|shop|team|drug"
+_UNIT = "plot|block|batch|stratum|strata|cluster|psu|rater|judge|observer|interviewer|individual|indiv|subj"
+_UNIT_OR_AMOUNT = (
+    "classroom|teacher|family|household|person|student|child|pair|twin ?pair|litter|brood|herd|animal|rat|mouse|dog|"
+    "cow|pig|tree|plant|field|machine|chamber|operator|lot|run|trial|rep|replicate|experiment|expt|session|wave|round|"
+    "period|occasion|visit|case|item|sample|unit|game|episode|row|col|column|index|obs|nr|no"
 )
+_NUMBERED = "( ?(no|nr|num|number))?"
 _ENDS_IN_ID = (
     "acid|aid|valid|lipid|covid|gravid|grid|hybrid|"
     r"\b[mkb]id|max ?bid|humid|quid|solid|fluid|rapid|(?<!ge)oid|aphid"
@@ -179,7 +190,7 @@ _NOT_AN_AMOUNT = (
 )
 _COUNTING = r"(?!(n|no|num|number|nb|total|avg|mean|max|min|pct|percent)\b|.*\b(per|by|in|of)\b)"
 
-OUTCOME, GROUP, PART_OF_DATE = "an outcome", "a group's code", "a part of a date"
+OUTCOME, GROUP, UNIT, PART_OF_DATE = "an outcome", "a group's code", "numbers the units of a study", "a part of a date"
 SERIAL, DATE, YEAR, COUNTER = "an id or serial number", "a date", "a year", "counts the rows"
 
 # The first rule that fits decides.
@@ -209,15 +220,19 @@ RULES = (
          r"ordered|shipped|delivered|purchased|last (visit|order|purchase))|dt .*", _are_spreadsheet_dates),
     Rule("dropped", DATE, r"(unix |epoch )?time|epoch", lambda v: v.low > 1e8 and _are_spreadsheet_dates(v)),
     Rule("dropped", DATE, r".*", _are_packed_dates),
-    Rule("label", OUTCOME, r"outcome|target|class|(class |true )?label|diagnosis|species|cultivar|variety",
+    Rule("label", OUTCOME, r"outcome|target|class|(class |true )?label|diagnosis|status|cause|species|cultivar|variety",
          _are_classes),
-    Rule("label", OUTCOME, r"(is |has )?(y|response|survived|churn(ed)?|exited|attrition|default(ed)?|fraud|converted)"
-         r"( flag| label)?|(.* )?(outcome|target)", _are_two_classes),
+    Rule("label", OUTCOME, r"(is |has )?(y|response|survived|died|churn(ed)?|exited|attrition|default(ed)?|fraud|"
+         r"converted)( flag| label)?|(.* )?(outcome|target)", _are_two_classes),
     Rule("label", GROUP, r"sex|gender|group|treatment|trt|arm", _are_classes),
-    Rule("label", GROUP, rf"(?!age|income|size){_COUNTING}(\w+ )?({_GROUP})( ?(no|nr|num|number))?", _are_codes),
-    Rule("label", GROUP, rf"({_GROUP_OR_AMOUNT})( ?(no|nr|num|number))?", _are_numbered_groups),
+    Rule("label", GROUP, rf"(?!age|income|size){_COUNTING}((\w+ )?({_GROUP}){_NUMBERED}|\w+(type|group|grp))",
+         _are_codes),
+    Rule("label", GROUP, f"({_GROUP_OR_AMOUNT}){_NUMBERED}|married", _are_numbered_groups),
+    Rule("label", UNIT, rf"{_COUNTING}(\w+ )?({_UNIT}){_NUMBERED}", _are_codes),
+    Rule("label", UNIT, f"({_UNIT_OR_AMOUNT}){_NUMBERED}", _are_numbered_groups),
+    Rule("label", GROUP, _NOT_AN_AMOUNT, _number_some_text),
     Rule("dropped", COUNTER, rf"t|time|{_NOT_AN_AMOUNT}", _count_rows),
-    Rule("label", GROUP, _NOT_AN_AMOUNT, _number_a_design),
+    Rule("label", UNIT, _NOT_AN_AMOUNT, _number_a_design),
 )  # fmt: skip
 
 # What a survey tool records about a response, beside the answers. They count only in a table with a response id.

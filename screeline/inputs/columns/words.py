@@ -10,7 +10,7 @@ from screeline.errors import InputError
 from screeline.inputs.columns import answers
 from screeline.inputs.columns.durations import seconds_of
 from screeline.inputs.columns.roles import CATEGORIES, FEW_WORDS, MANY_WORDS, Verdict
-from screeline.inputs.columns.rules import DATE, GROUP, OUTCOME, PART_OF_DATE, rule_for_text
+from screeline.inputs.columns.rules import DATE, GROUP, OUTCOME, PART_OF_DATE, UNIT, rule_for_text
 from screeline.inputs.limits import MOST_CATEGORIES
 from screeline.inputs.names import listed, names_prose, quoted
 from screeline.inputs.source import Source
@@ -79,6 +79,8 @@ def fitted_text(source: Source, spec: InputSpec, verdicts: dict[str, Verdict], *
     numeric = sum(role == "feature" and name in source.numeric for name, (role, _) in verdicts.items())
     numeric += sum(reason != _ORDERED for reason in fitted.reasons.values())
     few = [name for name in words if verdicts[name] == FEW_WORDS or (verdicts[name][0] == "label" and everything)]
+    if not everything:
+        few = [name for name in few if not _numbers_units(name, source.others[name])]
     outnumber = spec.features is None and spec.categorical is None and len(few) + len(spec.ordinal) > numeric
 
     named = {*fitted.numbers, *fitted.categorical}
@@ -112,6 +114,12 @@ def _free_text(source: Source, verdicts: dict[str, Verdict]) -> Iterator[str]:
                 rule.reason in (OUTCOME, PART_OF_DATE) or answers.are_yes_and_no(source.words(name))
             ):
                 yield name
+
+
+def _numbers_units(name: str, column: pl.Series) -> bool:
+    """That a row is from animal R1 or plot 7b says nothing about it."""
+    rule = rule_for_text(name, 3)
+    return rule is not None and rule.reason == UNIT and bool(column.str.contains(r"\d").all())
 
 
 def _add_plain(fitted: FittedText, source: Source, name: str, *, asked: bool) -> None:

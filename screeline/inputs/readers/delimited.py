@@ -15,7 +15,7 @@ from screeline.inputs.limits import check_shape
 from screeline.inputs.names import kept_as_written
 from screeline.inputs.readers.entries import Format
 from screeline.inputs.source import EXACT, matrix_of
-from screeline.inputs.text.dialect import as_utf8, find_separator, lines_of, split
+from screeline.inputs.text.dialect import as_utf8, find_separator, lines_of, long_fields, split
 from screeline.inputs.text.header import is_blank
 from screeline.inputs.text.numbers import Kind, parse
 from screeline.inputs.text.rows import (
@@ -34,6 +34,7 @@ _PIECE = 1 << 20
 _MOST_TEXT_COLUMNS = 2_000  # past this, Polars is slower than the csv module
 
 
+@long_fields()
 def _read(name: str, content: bytes, spec: InputSpec) -> Cells:
     """Read text in any of the usual dialects."""
     content, encoding = as_utf8(name, content, spec.encoding)

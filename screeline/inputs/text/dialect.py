@@ -3,7 +3,9 @@
 import csv
 import io
 import re
+import threading
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -34,6 +36,8 @@ _ENCODINGS = [
 _EVIDENCE = 200_000
 _SEPARATORS = "\t;|, "  # a file that has the earlier ones throughout seldom has them by chance
 _LONGEST_LINE = 400 * MOST_COLUMNS
+_limit_lock = threading.Lock()
+_callers_limits: list[int] = []  # reads may overlap on threads; the last to end puts the first limit back
 
 
 def as_utf8(name: str, content: bytes, encoding: str | None) -> tuple[bytes, str]:
@@ -76,9 +80,20 @@ def lines_of(name: str, content: bytes) -> Iterator[str]:
         yield line.replace("\0", "").replace("\x1a", "")  # padding, and the end mark of DOS
 
 
+@contextmanager
+def long_fields() -> Iterator[None]:
+    """The csv module's limit on a field is the whole process's, so it is raised only while a file is read."""
+    with _limit_lock:
+        _callers_limits.append(csv.field_size_limit(_LONGEST_LINE))
+    try:
+        yield
+    finally:
+        with _limit_lock:
+            csv.field_size_limit(_callers_limits.pop())
+
+
 def split(lines: Iterable[str], separator: str, *, strict: bool) -> "Reader":
     """Lines to fields. Any run of spaces and tabs is one separator where the separator is a space."""
-    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_LINE))
     if separator == " ":
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
