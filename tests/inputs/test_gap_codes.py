@@ -135,6 +135,10 @@ def test_a_limit_is_a_gap_that_remembers_it(saved):
     ]
 
 
+def test_ten_or_more_is_a_limit_too(saved):
+    assert load(saved("a,hours\n1.5,7\n2,10+\n7,8\n")).censored.lowest.tolist() == [10]
+
+
 def test_limits_with_no_plain_number_are_groups_and_a_listed_limit_is_a_plain_gap(saved):
     path = saved("a,b,income\n1.5,<1,<=50\n2,3,>50\n7,4,>50\n3,<1,<=50\n")
     assert list(load(path).labels) == ["income"]

@@ -64,13 +64,19 @@ class Values:
         return not self.column[0] > self.low and bool((np.diff(self.observed) >= 0).all())
 
     @property
+    def grouped(self) -> bool:
+        """Whether the rows that share a value stand together."""
+        runs = 1 + np.count_nonzero(np.diff(self.observed))
+        return self.rising or bool(runs == len(self.counts) <= len(self.observed) / 2)
+
+    @property
     def unique(self) -> bool:
         """Whether no value repeats."""
         return len(self.counts) == len(self.observed)
 
 
 def _are_ids(values: Values) -> bool:
-    return values.between(0, np.inf) and _are_codes(values) and (values.high > _MOST_CLASSES or values.unique)
+    return _are_codes(values) and (values.high >= 100 or len(values.counts) > _MOST_CLASSES or values.consecutive)
 
 
 def _are_serial(values: Values) -> bool:
@@ -90,7 +96,7 @@ def _are_numbered_groups(values: Values) -> bool:
     if not values.between(1, np.inf):
         return False
     even = values.counts.max() <= _UNEVEN * values.counts.min() or len(values.counts) > _LEAST_ROWS
-    return (values.consecutive and even) or values.rising or (values.balanced and not values.unique)
+    return (values.consecutive and even) or values.grouped or (values.balanced and not values.unique)
 
 
 def _are_classes(values: Values) -> bool:
@@ -102,9 +108,12 @@ def _are_two_classes(values: Values) -> bool:
 
 
 def _count_rows(values: Values) -> bool:
+    """Up by one from near 0, with a number skipped only here and there."""
     height = len(values.column)
-    spans_rows = height >= _LEAST_ROWS and values.low in (0, 1) and values.high == values.low + height - 1
-    return spans_rows and bool((np.diff(values.column) == 1).all())
+    spans_rows = (
+        height >= _LEAST_ROWS and values.low <= max(1, height / 100) and height - 1 <= values.high <= 1.1 * height
+    )
+    return spans_rows and values.whole and bool((np.diff(values.column) >= 1).all())
 
 
 def _number_a_design(values: Values) -> bool:
@@ -167,14 +176,16 @@ _EVENT = (
 )
 _GROUP = (
     "group|grp|region|district|county|province|municipality|commune|village|neighbou?rhood|zone|site|location|station|"
-    "cohort|channel|category|type|kind|race|ethnicity|ethnic|religion|marital( status)?|occupation|industry|sector|"
-    "department|dept|branch|brand|treatment|trt|arm|diet|laboratory|lab|firm|company|airline|origin|birthplace"
+    "cohort|channel|category|type|race|ethnicity|ethnic|religion|marital( status)?|occupation|industry|sector|"
+    "department|dept|branch|brand|treatment|trt|arm|diet|laboratory|lab|firm|company|airline|origin|birthplace|"
+    "community|continent|territory|ward|tract|precinct|borough|parish|canton|prefecture|segment|division|outlet|"
+    "vendor|supplier|manufacturer|make|method|nationality|party|strain|breed|genotype|tissue|decade|chain"
 )
 _GROUP_OR_AMOUNT = "state|country|nation|city|town|school|class|hospital|clinic|cent(er|re)|inst|store|shop|team|drug"
 _UNIT = "plot|block|batch|stratum|strata|cluster|psu|rater|judge|observer|interviewer|individual|indiv|subj"
 _UNIT_OR_AMOUNT = (
     "classroom|teacher|family|household|person|student|child|pair|twin ?pair|litter|brood|herd|animal|rat|mouse|dog|"
-    "cow|pig|tree|plant|field|machine|chamber|operator|lot|run|trial|rep|replicate|experiment|expt|session|wave|round|"
+    "cow|pig|pot|tree|plant|field|machine|chamber|operator|lot|run|trial|rep|replicate|experiment|expt|session|wave|round|"
     "period|occasion|visit|case|item|sample|unit|game|episode|row|col|column|index|obs|nr|no"
 )
 _NUMBERED = "( ?(no|nr|num|number))?"
@@ -205,10 +216,10 @@ RULES = (
     Rule("label", YEAR, rf"(.* )?({_EVENT}|founded|established|time|period|yob|year)( y)?|(.* )?date\d?( .*)?",
          lambda values: values.low >= 1700 and values.high <= 2100),
     Rule("label", YEAR, _part_of_date("year|yr|yy") + "|y ?birth|birth y|yob", lambda values: values.between(1, 99)),
-    Rule("label", PART_OF_DATE, _part_of_date("month|mon|mo|mnth|mth|mes|mois|monat"), lambda v: v.between(0, 12)),
+    Rule("label", PART_OF_DATE, _part_of_date("month|mon|mo|mnth|mth|mes|mois|monat"), lambda v: v.between(1, 12)),
     Rule("label", PART_OF_DATE, _part_of_date("quarter|qtr|season|semester"), lambda values: values.between(0, 4)),
     Rule("label", PART_OF_DATE, _part_of_date("week|wk"), lambda values: values.between(1, 53)),
-    Rule("label", PART_OF_DATE, _part_of_date("day|weekday|wday|mday|dow|dia|jour") + "|birth d",
+    Rule("label", PART_OF_DATE, _part_of_date("day|weekday|wday|mday|dow|date|dia|jour") + "|birth d",
          lambda values: values.between(1, 366) or values.between(0, 6)),
     Rule("dropped", PART_OF_DATE, r"doy|yday|jul(ian)? ?(day|date)?", lambda v: v.between(1, np.inf) and v.high > 31),
     Rule("label", PART_OF_DATE, _part_of_date("hour|hr|hora|heure"), lambda values: values.between(0, 24)),
@@ -225,11 +236,13 @@ RULES = (
     Rule("label", OUTCOME, r"(is |has )?(y|response|survived|died|churn(ed)?|exited|attrition|default(ed)?|fraud|"
          r"converted)( flag| label)?|(.* )?(outcome|target)", _are_two_classes),
     Rule("label", GROUP, r"sex|gender|group|treatment|trt|arm", _are_classes),
-    Rule("label", GROUP, rf"(?!age|income|size){_COUNTING}((\w+ )?({_GROUP}){_NUMBERED}|\w+(type|group|grp))",
-         _are_codes),
+    Rule("label", GROUP, rf"(?!age|income|size){_COUNTING}((\w+ )?({_GROUP}){_NUMBERED}|"
+         r"race \w+|\w+(type|group|grp|[^tbgr]race))", _are_codes),
     Rule("label", GROUP, f"({_GROUP_OR_AMOUNT}){_NUMBERED}|married", _are_numbered_groups),
     Rule("label", UNIT, rf"{_COUNTING}(\w+ )?({_UNIT}){_NUMBERED}", _are_codes),
     Rule("label", UNIT, f"({_UNIT_OR_AMOUNT}){_NUMBERED}", _are_numbered_groups),
+    Rule("label", UNIT, r"child|kid|mom|person|student|teacher|family|household|class|school",
+         lambda values: values.between(1, np.inf) and len(values.counts) > 100),
     Rule("label", GROUP, _NOT_AN_AMOUNT, _number_some_text),
     Rule("dropped", COUNTER, rf"t|time|{_NOT_AN_AMOUNT}", _count_rows),
     Rule("label", UNIT, _NOT_AN_AMOUNT, _number_a_design),

@@ -1,27 +1,28 @@
 """Decides what each column of text is: numbers, numbers with stray cells, or words."""
 
-import re
+from collections.abc import Iterator
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from screeline.core.arrays import Floats, Indices, Mask
+from screeline.core.arrays import Floats, Mask
 from screeline.errors import InputError
 from screeline.inputs.cells import Cells
+from screeline.inputs.columns.notations import (
+    Kinds,
+    settle_choices,
+    settle_limits,
+    settle_units,
+    taken_limits,
+    without_flags,
+)
 from screeline.inputs.names import distinct, is_unnamed, kept_as_written, listed, quoted
-from screeline.inputs.source import EXACT, Limits, Source, Strays
-from screeline.inputs.text.numbers import CURRENCY, TEXT_GAPS, Kind, mark_missing, missing_numbers, parse
+from screeline.inputs.source import EXACT, Source, Strays
+from screeline.inputs.text.numbers import TEXT_GAPS, Kind, mark_missing, missing_numbers, parse
 from screeline.inputs.text.totals import closing_totals
 from screeline.schemas.notice import Notice
 from screeline.schemas.spec.input import InputSpec
-
-Kinds = NDArray[np.uint8]  # columns × rows
-_FLAG = "^[bdefipru]{1,3}$"  # statistical offices mark a break, an estimate, a provisional figure and so on
-_CHOICES = r"^\d{1,2}(?:[,;] ?\d{1,2})*$"
-_MOST_CHOICES = 30
 
 
 def typed(cells: Cells, spec: InputSpec) -> Source:
@@ -39,11 +40,11 @@ def typed(cells: Cells, spec: InputSpec) -> Source:
         if spellings := spec.missing_in(name):
             mark_missing(cells.text_column(index), kinds[index], values[index], spellings)
 
-    limited = _settle_limits(kinds, parsed.limits, verbatim, wanted)
+    limited = settle_limits(kinds, parsed.limits, verbatim, wanted)
     if spec.decimal != ",":
-        verbatim |= _settle_choices(cells, kinds, values, ~wanted)
-    with_units, flagged = _without_flags(kinds, parsed.units)
-    units = _settle_units(kinds, values, with_units)
+        verbatim |= settle_choices(cells, kinds, values, ~wanted)
+    with_units, flagged = without_flags(kinds, parsed.units)
+    units = settle_units(kinds, values, with_units)
     amounts = ~verbatim & (wanted | (2 * (kinds > Kind.TEXT).sum(axis=1) >= (kinds > Kind.GAP).sum(axis=1)))
     amounts &= used
     mark, guesses = _settle_marks(cells, kinds, values, amounts, spec.decimal)
@@ -52,13 +53,10 @@ def typed(cells: Cells, spec: InputSpec) -> Source:
     _settle_truths(kinds, values)
 
     fractional = np.count_nonzero(values > np.floor(values), axis=1) > 0
-    named = {
-        *spec.named_as_text,
-        *names[: cells.indexed],
-        names[0] if is_unnamed(cells.names[0]) and cells.names[0] else None,
-    }
-    # A name such as `id_loss` does not make an id of measurements.
     clean = np.count_nonzero(kinds == Kind.TEXT, axis=1) == 0
+    has_row_names = cells.indexed or (cells.names[0] and is_unnamed(cells.names[0]))
+    named = {*spec.named_as_text, *names[: max(cells.indexed, bool(has_row_names))]}
+    # A name such as `id_loss` does not make an id of measurements.
     verbatim &= ~fractional | np.array([name in named or name.lower() == "id" for name in labels], bool)
     coded = clean & ~verbatim & ~wanted & ~fractional & (kinds == Kind.CODE).any(axis=1) & ~(values < 0).any(axis=1)
     numeric = clean & ~verbatim & ~coded
@@ -71,15 +69,11 @@ def typed(cells: Cells, spec: InputSpec) -> Source:
         else:
             others[name] = _words(text, spec.missing_in(name)).alias(name)
             strays[name] = _strays(text, kinds[index], bool(fractional[index]), bool(verbatim[index]))
-    if shown := [f"{labels[index]} ({unit})" for index, unit in units.items() if numeric[index] and used[index]]:
-        notices.append(
-            Notice("units_removed", f"Numbers were read as written, less their sign or unit: {listed(shown)}.")
-        )
-    if shown := [labels[index] for index in flagged if numeric[index] and used[index]]:
-        notices.append(
-            Notice("flags_removed", f"Flags after the numbers, such as p or e, were dropped in {listed(shown)}.")
-        )
-    limits = {labels[index]: _taken_limits(values[index], *limited[index]) for index in limited if numeric[index]}
+    shown = numeric & used
+    notices += _removals(
+        {labels[at]: unit for at, unit in units.items() if shown[at]}, [labels[at] for at in flagged if shown[at]]
+    )
+    limits = {labels[index]: taken_limits(values[index], *limited[index]) for index in limited if numeric[index]}
     exact = {names[at]: column for at, column in cells.exact.items()} | _long_integers(cells, labels, values, numeric)
     truths = [labels[index] for index in np.flatnonzero(numeric & (kinds == Kind.TRUTH).any(axis=1))]
     truths += [names[at] for at, column in enumerate(cells.given) if column.dtype == pl.Boolean]
@@ -105,63 +99,12 @@ def typed(cells: Cells, spec: InputSpec) -> Source:
     return replace(source, exact={name: column.set(gaps[name], None).alias(name) for name, column in exact.items()})
 
 
-def _settle_limits(kinds: Kinds, limits: pl.DataFrame, verbatim: Mask, wanted: Mask) -> dict[int, tuple[Indices, Mask]]:
-    """The rows of each column that give only a limit, and which are upper ones. With no plain number they are text."""
-    settled = {}
-    columns, rows = np.divmod(limits["cell"].to_numpy(), kinds.shape[1])
-    below = limits["below"].to_numpy()
-    for index in np.unique(columns).tolist():
-        own = slice(*np.searchsorted(columns, [index, index + 1]))
-        live = kinds[index, rows[own]] > Kind.TEXT
-        plain = np.count_nonzero(kinds[index] > Kind.TEXT) - np.count_nonzero(live)
-        if verbatim[index] or not (plain or wanted[index]):
-            kinds[index, rows[own][live]] = Kind.TEXT
-        elif live.any():
-            settled[index] = rows[own][live], below[own][live]
-    return settled
-
-
-def _taken_limits(values: Floats, rows: Indices, below: Mask) -> Limits:
-    """Take the limits out of a column's values, which leaves gaps."""
-    limits = Limits(rows.tolist(), values[rows].tolist(), below.tolist())
-    values[rows] = np.nan
-    return limits
-
-
-def _settle_choices(cells: Cells, kinds: Kinds, values: Floats, open_to_doubt: Mask) -> Mask:
-    """The columns that list the options someone chose, as 1,3 or 1,2,4. Those cells are text."""
-    with_commas = (kinds == Kind.COMMA).any(axis=1)
-    choices = np.zeros(len(kinds), bool)
-    for index in np.flatnonzero(with_commas & open_to_doubt & ~(values > _MOST_CHOICES).any(axis=1)).tolist():
-        text = cells.text_column(index).filter(kinds[index] > Kind.GAP).str.strip_chars()
-        if text.str.contains(_CHOICES).all():
-            choices[index] = _are_choices([list(map(int, re.findall(r"\d+", cell))) for cell in text.unique()])
-    if (with_commas & ~choices).any():  # the table has decimal commas, and only a third option is proof
-        choices &= (kinds == Kind.TEXT).any(axis=1)
-    for index in np.flatnonzero(choices).tolist():
-        values[index, kinds[index] == Kind.COMMA] = np.nan
-        kinds[index, kinds[index] == Kind.COMMA] = Kind.TEXT
-    return choices
-
-
-def _are_choices(answers: list[list[int]]) -> bool:
-    """Options are listed in rising order, and most are also chosen alone. Decimals are neither."""
-    lists, alone = [each for each in answers if len(each) > 1], {each[0] for each in answers if len(each) == 1}
-    if sum(len(each) > 2 for each in lists) > 1:
-        return True
-    lasts = {each[-1] for each in lists}
-    rising = all(0 < first < second for each in lists for first, second in pairwise(each))
-    return rising and len(lasts) > 1 and 2 * len(lasts & alone) >= len(lasts)
-
-
-def _without_flags(kinds: Kinds, units: pl.DataFrame) -> tuple[pl.DataFrame, list[int]]:
-    """The units less the flags, and the columns that have flags. In one column alone, `3 d` may be days."""
-    flags = units["unit"].str.contains(_FLAG)
-    columns, counts = np.unique(units["cell"].filter(flags).to_numpy() // kinds.shape[1], return_counts=True)
-    on_some_cells = counts < np.count_nonzero(kinds[columns] > Kind.TEXT, axis=1)
-    if on_some_cells.any() and (len(columns) > 1 or units["unit"].filter(flags).is_in(["p", "e"]).any()):
-        return units.filter(~flags), columns.tolist()
-    return units, []
+def _removals(units: dict[str, str], flagged: list[str]) -> Iterator[Notice]:
+    if units:
+        shown = listed(f"{name} ({unit})" for name, unit in units.items())
+        yield Notice("units_removed", f"Numbers were read as written, less their sign or unit: {shown}.")
+    if flagged:
+        yield Notice("flags_removed", f"Flags after the numbers, such as p or e, were dropped in {listed(flagged)}.")
 
 
 def _long_integers(cells: Cells, labels: list[str], values: Floats, numeric: Mask) -> dict[str, pl.Series]:
@@ -173,30 +116,6 @@ def _long_integers(cells: Cells, labels: list[str], values: Floats, numeric: Mas
             if (integers.is_not_null().to_numpy() | np.isnan(values[index])).all():
                 found[labels[index]] = integers
     return found
-
-
-def _settle_units(kinds: Kinds, values: Floats, units: pl.DataFrame) -> dict[int, str]:
-    """Each column's usual sign or unit. A cell with another is stray, but an amount of money may go without."""
-    settled: dict[int, str] = {}
-    if units.is_empty():
-        return settled
-    height = kinds.shape[1]
-    units = units.with_columns(column=pl.col("cell") // height, row=pl.col("cell") % height)
-    for (column,), cells in units.group_by("column", maintain_order=True):
-        usual = cells["unit"].mode().sort()
-        fitting = np.zeros(height, bool)
-        fitting[cells.filter(pl.col("unit") == usual[0])["row"].to_numpy()] = True
-        bare = kinds[column] > Kind.TEXT
-        bare[cells["row"].to_numpy()] = False
-        if usual.str.contains(f"^(?:{CURRENCY})$")[0]:
-            fitting |= bare
-        elif fitting.sum() > (bare & (values[column] != 0)).sum():
-            fitting |= bare & (values[column] == 0)
-        else:
-            fitting = bare
-        kinds[column, ~fitting & (kinds[column] > Kind.TEXT)] = Kind.TEXT
-        settled[column] = usual[0]
-    return settled
 
 
 def _settle_marks(

@@ -36,7 +36,8 @@ _WITH_COMMA = rf"^[+-]?(?:[0-9]*|[1-9][0-9]{{0,2}}(?:[. '’][0-9]{{3}})+)(?:,[0
 _DRESSED = (
     rf"^(?:(?<limit>[<>≤≥])=? ?)?(?<sign>[+-]?)(?<before>{CURRENCY})? ?(?<open>\()?(?<inside>{CURRENCY})? ?"
     rf"(?<digits>[+-]?[.,]?[0-9](?:[0-9.,'’ ]*[0-9])?{_EXPONENT})"
-    rf"(?<after> ?(?:[%‰]|{CURRENCY}|{UNITS})| [\p{{L}}°][\p{{L}}/.]{{0,7}}[23]?)?(?<close>\))?(?<minus>-)?$"
+    rf"(?<after> ?(?:[%‰]|{CURRENCY}|{UNITS})| [\p{{L}}°][\p{{L}}/.]{{0,7}}[23]?)?"
+    r"(?<close>\))?(?<minus>-)?(?<plus>\+)?$"
 )
 _AMOUNT = r"^(?:[^\p{L}]*|[a-z]{1,2}\p{Sc}.?|(?:usd|eur|gbp|chf|jpy|[ac][au]d|inr|cny).?)\d"
 _BLOCK = 1 << 20
@@ -85,7 +86,7 @@ def parse(text: pl.Series, missing: Sequence[str] = ()) -> Parsed:
 def mark_missing(text: pl.Series, kinds: NDArray[np.uint8], values: Floats, missing: Sequence[str]) -> None:
     """Make gaps, in `kinds` and `values`, of the cells that are spelled as one of `missing` or have its value."""
     spelled = text.str.strip_chars().str.to_lowercase().is_in([spelling.strip().lower() for spelling in missing])
-    is_limit = _mask(text.str.contains("[<>≤≥]"))
+    is_limit = _mask(text.str.contains(r"[<>≤≥]|\+\s*$"))
     absent = _mask(spelled) | (np.isin(values, missing_numbers(missing)) & ~is_limit)
     kinds[absent], values[absent] = Kind.GAP, np.nan
 
@@ -123,7 +124,7 @@ def _parse_block(cells: pl.Series, gaps: list[str], kinds: NDArray[np.uint8], va
     kinds[rest[good]] = found[good]
     values[rest[good]] = np.where(negative, -amounts, amounts)[good]
     unit = parts.select(pl.concat_str("before", "inside", "after", ignore_nulls=True).str.strip_chars()).to_series()
-    below = parts["limit"].is_in(["<", "≤"])
+    below = parts["limit"].fill_null(parts["plus"]).is_in(["<", "≤"])
     dressed_cells = pl.DataFrame({"cell": rest, "unit": unit, "below": below}).filter(good)
     return dressed_cells.filter((pl.col("unit") != "") | pl.col("below").is_not_null())
 
