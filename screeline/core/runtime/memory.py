@@ -1,12 +1,11 @@
 """Refusing work that would not fit in memory, before any of it is allocated."""
 
-from pathlib import Path
+import math
 
 import psutil
 
+from screeline.core.runtime import cgroups
 from screeline.errors import InputError
-
-_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
 def check_memory(
@@ -20,7 +19,13 @@ def check_memory(
 
 
 def free_memory() -> int:
-    """The bytes that are free on this machine, within a container's limit."""
-    free: int = psutil.virtual_memory().available
-    limit = _CONTAINER_LIMIT.read_text().strip() if _CONTAINER_LIMIT.exists() else "max"
-    return min(free, int(limit)) if limit.isdigit() else free
+    """The bytes that this process may still take, within the limits of its machine, its container and `ulimit`."""
+    return int(max(min(psutil.virtual_memory().available, cgroups.memory_left(), _address_space_left()), 0))
+
+
+def _address_space_left() -> float:
+    if not hasattr(psutil, "RLIMIT_AS"):  # macOS does not enforce it, and Windows has none
+        return math.inf
+    process = psutil.Process()
+    limit, _ = process.rlimit(psutil.RLIMIT_AS)
+    return math.inf if limit == psutil.RLIM_INFINITY else limit - process.memory_info().vms

@@ -3,6 +3,7 @@
 Work is cut into jobs by its size alone, BLAS is held to one thread, and results return in the order of the jobs.
 """
 
+import math
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -18,6 +19,8 @@ import numpy as np
 import scipy.linalg  # noqa: F401  SciPy has a BLAS of its own, which must be loaded to be limited
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
+
+from screeline.core.runtime import cgroups
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -35,6 +38,7 @@ class _Settings:
 _settings: ContextVar[_Settings] = ContextVar("parallel", default=_Settings())  # noqa: B039  it is frozen
 _worker = threading.local()
 _NEVER_STOP: StopFlag = np.zeros(1, np.uint8)
+_cpu_quota = cache(cgroups.cpu_quota)
 
 
 @contextmanager
@@ -51,7 +55,8 @@ def thread_count() -> int:
     """The threads that `map_threads` would use from here: by default, every core that the process is allowed."""
     if _in_worker():
         return 1
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    allowed = math.ceil(min(cores, _cpu_quota()))
     return min(_settings.get().threads or allowed, allowed)
 
 
