@@ -27,11 +27,28 @@ def members(job: Job) -> list[Job]:
     experiment_id, specs = new_run_id(str(job.spec.name), datetime.now(UTC)), {}
     for values in product(*sweep.values()):
         choice = dict(zip(sweep, values, strict=True))
-        name = ",".join([str(job.spec.name), *(f"{key}={_short(value)}" for key, value in choice.items())])
+        name = ",".join(
+            [str(job.spec.name), *(f"{key}={_label(key, value, sweep[key])}" for key, value in choice.items())]
+        )
         specs[name] = job.spec.updated({**choice, "name": name, "sweep": {}})
-    piped = job.data is None and job.spec.input.path == Path("-")  # standard input can be read only once
-    data = inputs.read(None, job.spec.input) if piped else job.data
-    return [replace(job, spec=spec, data=data, experiment_id=experiment_id) for spec in specs.values()]
+    jobs = [replace(job, spec=spec, experiment_id=experiment_id) for spec in specs.values()]
+    if job.data is not None or job.spec.input.path != Path("-"):
+        return jobs
+    # Standard input can be read only once, and each member then drops the columns that it excludes.
+    widest = job.spec.updated({"input.exclude": ()}) if "input.exclude" in sweep else job.spec
+    piped = inputs.read(None, widest.input)
+    return [replace(member, data=piped.without(member.spec.input.exclude)) for member in jobs]
+
+
+def _label(key: str, value: Any, alternatives: list[Any]) -> str:
+    """A name is shown everywhere, so it holds neither a query nor more of a path than tells the members apart."""
+    if key == "input.query":
+        return str(alternatives.index(value) + 1)
+    if key in ("input.path", "input.labels_file") and value:
+        shared = set.intersection(*(set(Path(path).parents) for path in alternatives if path))
+        nearest = next((folder for folder in Path(value).parents if folder in shared), None)
+        return Path(value).relative_to(nearest).as_posix() if nearest else Path(value).name
+    return _short(value)
 
 
 def _short(value: Any) -> str:

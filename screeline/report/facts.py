@@ -9,6 +9,7 @@ import polars as pl
 
 from screeline.errors import QueryError
 from screeline.model.clusterers.registry import title_of
+from screeline.report.screen import Screen
 from screeline.store import RunTables, literal
 
 Row = dict[str, Any]
@@ -51,20 +52,25 @@ class Facts:
     """A run's tables, with the answer to each query remembered. `method` and `k` choose another subject."""
 
     def __init__(self, tables: RunTables, method: str | None = None, k: int | None = None) -> None:
-        self.tables = tables
+        self._screen = Screen(tables)
         self._wanted = {key: value for key, value in (("method", method), ("k", k)) if value is not None}
         self._answers: dict[str, pl.DataFrame] = {}
         self.made: dict[object, Any] = {}  # see `figure.shared`
 
     def frame(self, query: str) -> pl.DataFrame:
-        """The rows of a query."""
+        """The rows of a query, with stand-ins for what is private."""
         if query not in self._answers:
-            self._answers[query] = self.tables.sql(query)
+            self._answers[query] = self._screen.sql(query)
         return self._answers[query]
 
     def rows(self, query: str) -> list[Row]:
         """The rows of a small query."""
         return self.frame(query).to_dicts()
+
+    @property
+    def shows_rows(self) -> bool:
+        """Whether single rows may be named. If not, their ids are stand-ins that mean nothing."""
+        return self._screen.privacy.rows != "none"
 
     @cached_property
     def run(self) -> Row:
@@ -120,7 +126,9 @@ class Facts:
 
     def agreements(self, subject: Subject) -> list[Row]:
         """The labels, from the one that agrees best."""
-        return self.rows(f"from label_agreement where {subject.where} order by ari desc, label")
+        return self.rows(
+            f"from label_agreement where {subject.where} order by strength desc nulls last, ari desc, label"
+        )
 
     @cached_property
     def columns(self) -> list[Row]:

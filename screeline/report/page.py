@@ -19,11 +19,10 @@ from screeline.report.figures.figure import Figure, Kind
 from screeline.report.figures.style import CONFIG, Json, cluster_colour, text_on
 from screeline.report.findings import findings_of
 from screeline.report.libraries import javascript
+from screeline.report.privacy import MOST_LISTED, abridged
 from screeline.store import RunTables
 
 _TEMPLATES = Path(__file__).parent / "templates"
-_MOST_LISTED = 100  # columns, notices, or values of one key of the spec
-_LONGEST_TEXT = 250
 _CONTROLS = {"fill": "Method", "colour": "Colour by"}
 
 
@@ -48,9 +47,9 @@ def render(tables: RunTables) -> str:
         sections={title: some for title, some in cards.items() if some},
         changes=facts.rows(CHANGES),
         notices=facts.rows("from notices"),
-        columns=facts.rows(f"select *, count(*) over () as total from features limit {_MOST_LISTED}"),
-        most_listed=_MOST_LISTED,
-        spec=_compact_yaml(_abridged(facts.spec)),
+        columns=facts.rows(f"select *, count(*) over () as total from features limit {MOST_LISTED}"),
+        most_listed=MOST_LISTED,
+        spec=_compact_yaml(abridged(facts.spec)),
         versions=json.loads(facts.run["versions"]),
         payload=json.dumps(payload, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c"),
         libraries=javascript() if views else "",
@@ -91,7 +90,7 @@ def _summary(facts: Facts) -> dict[str, Any]:
     if subject := facts.subject:
         clusters = facts.clusters(subject)
         marks = facts.marks(subject)
-        typical = facts.rows(f"from typical_rows where {subject.shown} order by all")
+        typical = facts.rows(f"from typical_rows where {subject.shown} order by all") if facts.shows_rows else []
         for row in clusters:
             row["marks"] = [mark for mark in marks if mark["cluster"] == row["cluster"]][:3]
             row["typical"] = [one["id"] for one in typical if one["cluster"] == row["cluster"]]
@@ -121,7 +120,7 @@ def _packed(frame: pl.DataFrame) -> Json:
             values = [float(f"{value:.6g}") if value is not None and math.isfinite(value) else None for value in values]
         if column.dtype == pl.String:
             places = {text: place for place, text in enumerate(dict.fromkeys(values))}
-            texts = [_abridged(text) for text in places]
+            texts = [abridged(text) for text in places]
             columns[column.name] = {"texts": texts, "values": [places[text] for text in values]}
         else:
             columns[column.name] = {"values": values}
@@ -135,14 +134,3 @@ def _compact_yaml(settings: Json) -> str:
         for key, value in settings.items()
     )
     return "\n".join(line.strip()[1:-1] for line in lines)
-
-
-def _abridged(value: Any) -> Any:
-    """Settings or text, cut to a size that a page can hold."""
-    if isinstance(value, dict):
-        shown = {key: _abridged(item) for key, item in list(value.items())[:_MOST_LISTED]}
-        return shown | ({"…": f"{len(value) - len(shown):,} more"} if len(shown) < len(value) else {})
-    if isinstance(value, list):
-        more = [f"… {len(value) - _MOST_LISTED:,} more"] * (len(value) > _MOST_LISTED)
-        return [*map(_abridged, value[:_MOST_LISTED]), *more]
-    return words.clipped(value, _LONGEST_TEXT) if isinstance(value, str) and len(value) > _LONGEST_TEXT else value

@@ -21,7 +21,7 @@ def test_the_page_opens_with_the_findings_and_closes_with_the_record(penguins):
     record = page[page.rindex("</figure>") :]
     assert run["input_sha256"] in record
     spec = yaml.safe_load(re.search(r'<pre class="spec">(.*?)</pre>', record, re.DOTALL)[1])
-    assert screeline.Spec.of(spec).model_dump() == penguins.spec.model_dump()
+    assert screeline.Spec.of(spec).model_dump() == penguins.spec.updated({"input.path": "penguins.csv"}).model_dump()
 
 
 def test_the_page_is_rebuilt_the_same(penguins):
