@@ -14,7 +14,7 @@ import polars as pl
 
 from benchmarks.harness import Case
 from screeline.schemas.tables import TABLES
-from screeline.store import FORMAT_VERSION, Store, new_run_id, write_table
+from screeline.store import FORMAT_VERSION, Series, Store, new_run_id, write_table
 
 ROWS = 200  # in every table but `runs`: about the mean of a default run's summary tables
 
@@ -46,9 +46,10 @@ def write_run(store: Store, random: np.random.Generator) -> None:
 
 def add_run(store: Store, random: np.random.Generator) -> Store:
     """Everything that a run asks of the store."""
+    store.set_aside_damaged()
     store.check_writable()
     with store.name_lock("weekly"):
-        store.newest("weekly")
+        store.previous(Series("weekly"))
         write_run(store, random)
     store.catch_up()
     return store

@@ -1,12 +1,7 @@
 """screeline takes a table and finds its structure."""
 
-import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
-
-# Prefect reads these when it is imported, and reports usage unless told not to.
-os.environ.setdefault("DO_NOT_TRACK", "1")
-os.environ.setdefault("PREFECT_SERVER_ANALYTICS_ENABLED", "false")
 
 if TYPE_CHECKING:
     from screeline.api.analysis import analyze
@@ -25,9 +20,13 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    """Import on first use, so that `screeline --help` does not wait for Prefect and Numba."""
+    """Import on first use, so that `screeline --help` does not wait for Polars and Numba."""
     if name in ("core", "errors"):
         return import_module(f"screeline.{name}")
     if name in _HOMES:
         return getattr(import_module(_HOMES[name]), name)
     raise AttributeError(f"module 'screeline' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "core", "errors"]

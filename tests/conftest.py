@@ -12,6 +12,7 @@ from hypothesis import settings
 
 # Tests must neither reach a developer's Prefect server nor write to their Prefect database.
 os.environ.pop("PREFECT_API_URL", None)
+os.environ |= {"DO_NOT_TRACK": "1", "PREFECT_SERVER_ANALYTICS_ENABLED": "false"}
 _prefect_home = tempfile.TemporaryDirectory(prefix="screeline-prefect-")
 os.environ["PREFECT_HOME"] = _prefect_home.name
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from screeline.api.run import Run
+from screeline.flows.forks import refuse_if_forked
 from screeline.model.stored import StoredRun
 from screeline.store import Store
 
@@ -47,6 +48,7 @@ class Results:
 
 def open_store(path: str | Path = "results") -> Results:
     """Open the folder that `screeline run --out` or `analyze(out=...)` wrote to."""
+    refuse_if_forked()
     store = Store(path)
     store.open()
     return Results(store)

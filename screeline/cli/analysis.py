@@ -36,17 +36,19 @@ def run(
         server that is configured.
     """
     from screeline.cli.flags import parse
-    from screeline.schemas.spec.sources import spec_for
+    from screeline.schemas.spec.sources import named_after, spec_for
 
-    spec, _ = spec_for(*parse(arguments))  # a fault here should not wait for the imports below
+    file, overrides = parse(arguments)
+    spec, _ = spec_for(file, overrides)  # a fault here should not wait for the imports below
 
     from screeline.cli.progress import watching
     from screeline.cli.summary import print_experiment, print_summary
     from screeline.flows.execution import Job
     from screeline.flows.launch import launch
 
+    job = Job(spec, out, named_after=named_after(file, overrides, spec))
     with watching() as watcher:
-        runs = [finished.run.tables for finished in launch(Job(spec, out), watcher, prefect=prefect, dask=dask)]
+        runs = [finished.run.tables for finished in launch(job, watcher, prefect=prefect, dask=dask)]
     if spec.sweep:
         print_experiment(runs, out)
     else:

@@ -40,18 +40,23 @@ def sql(
     """
     from screeline.store import Store
 
-    write_rows(Store(out).query(query, run), format, to, most=_ROWS_ON_A_TERMINAL)
+    store = Store(out, _notify)
+    store.despite_damage(lambda: write_rows(store.query(query, run), format, to, most=_ROWS_ON_A_TERMINAL))
 
 
 def runs(*, out: Out = Path("results"), format: AnyFormat = None, to: To = None) -> None:
     """List the runs, finished and failed, oldest first."""
     from screeline.store import Store
 
-    write_rows(Store(out).history(), format, to)
+    store = Store(out, _notify)
+    earlier = store.damaged()
+    store.despite_damage(lambda: write_rows(store.history(), format, to))
+    for folder in earlier:
+        _notify(f"The run {folder.name} is damaged, and is set aside in {folder.parent}.")
 
 
 def delete_runs(*run: str, out: Out = Path("results")) -> None:
-    """Remove runs, finished or failed, for good.
+    """Remove runs, finished, failed or damaged, for good.
 
     Parameters
     ----------
@@ -62,12 +67,12 @@ def delete_runs(*run: str, out: Out = Path("results")) -> None:
 
     if not run:
         raise QueryError("Say which runs to delete: `screeline runs delete RUN...`. `screeline runs` lists them.")
-    store = Store(out)
+    store = Store(out, _notify)
     for run_id in dict.fromkeys(map(store.identify, run)):  # all are found before any is removed
         store.delete(run_id)
         print_text(f"Deleted {run_id}")
     if behind := store.catch_up():
-        print(printable(behind.message), file=sys.stderr)
+        _notify(behind.message)
 
 
 def tables(
@@ -111,3 +116,7 @@ def tables(
         names = ["table", "column", "type", "nullable", "description", "table_description"]
         return write_rows(pl.DataFrame(rows, names, orient="row"), format)
     return print_text("\n".join(lines[:-1]))
+
+
+def _notify(message: str) -> None:
+    print(printable(message), file=sys.stderr)

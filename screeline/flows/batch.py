@@ -3,12 +3,14 @@
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
+from typing import Any
 
 from screeline.core.runtime.threads import using
 from screeline.errors import ScreelineError
 from screeline.flows.execution import Finished, Job, execute
 from screeline.flows.sweep import members
 from screeline.flows.watcher import Watcher
+from screeline.store import Store
 
 # Enough to keep a cluster busy while some are in their local stages. Each holds its table in this process's memory.
 _MEMBERS_AT_ONCE = 4
@@ -16,10 +18,12 @@ _MOST_FAULTS_SHOWN = 5
 
 
 def run_all(
-    job: Job, watcher: Watcher, dask: str | None, make: Callable[[Job, Watcher], Finished] = execute
+    job: Job, watcher: Watcher, dask: Any, make: Callable[[Job, Watcher], Finished] = execute
 ) -> list[Finished]:
     """Make each run. A member that fails does not stop the others, and its fault is raised at the end."""
     jobs = members(job)
+    if job.out:
+        Store(job.out, watcher.say).set_aside_damaged()
 
     def attempt(member: Job) -> Finished | Exception:
         try:

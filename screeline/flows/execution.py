@@ -2,6 +2,7 @@
 
 import json
 import platform
+from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -10,9 +11,11 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from screeline.core.runtime.jit import when_compiling
+from polars.exceptions import PanicException
+
+from screeline.core.runtime.kernel_cache import when_compiling
 from screeline.core.runtime.threads import one_blas_thread, using
-from screeline.errors import ScreelineError
+from screeline.errors import InputError, ScreelineError, SpecError
 from screeline.flows.analysis import Analysis, analyse
 from screeline.flows.record import Record
 from screeline.flows.watcher import Watcher
@@ -20,15 +23,30 @@ from screeline.inputs import Source
 from screeline.model.history.matching import has_real_ids
 from screeline.model.rows import gaps_by_row
 from screeline.model.stored import StoredRun
+from screeline.report.words import counted, listed
+from screeline.schemas.notice import Notice
 from screeline.schemas.spec import Spec
 from screeline.schemas.tables.base import Tables
 from screeline.schemas.tables.run import Notices, Runs, StageTimings
-from screeline.store import FORMAT_VERSION, FolderTables, MemoryTables, RunTables, Store, new_run_id, write_table
+from screeline.store import (
+    FORMAT_VERSION,
+    FolderTables,
+    MemoryTables,
+    RunTables,
+    Series,
+    Store,
+    new_run_id,
+    write_table,
+)
 from screeline.tasks import storing
 from screeline.tasks.load import load
 from screeline.tasks.stage import Outcome, tables_of
 
 _COMPILING = "Compiling numerical kernels for this machine, which takes under a minute. They are kept for later runs."
+_NEW_SERIES = (
+    "The earlier runs of this name are of another table, so this run starts a series of its own. "
+    "To keep cluster numbers when the input's path changes, give the runs a --name."
+)
 
 
 @dataclass(frozen=True)
@@ -41,6 +59,7 @@ class Job:
     previous: RunTables | None = None  # for a run in memory, the run to match; a stored run matches its store's
     experiment_id: str | None = None
     skip_unchanged: bool = False
+    named_after: Path | None = None  # the file that gave the spec its name, unless somebody chose that
 
 
 @dataclass(frozen=True)
@@ -51,9 +70,9 @@ class Finished:
     skipped: bool = False
 
 
-def execute(job: Job, watcher: Watcher, recorder: type[Record] = Record) -> Finished:
+def execute(job: Job, watcher: Watcher, recorder: Callable[[Watcher], Record] = Record) -> Finished:
     """Make the run. A failure is recorded in the store, and raised."""
-    name, store = str(job.spec.name), Store(job.out) if job.out else None
+    name, store = str(job.spec.name), Store(job.out, watcher.say) if job.out else None
     if store:
         store.check_writable()
     waiting = f'Waiting for another run of "{name}" to finish.'
@@ -67,12 +86,16 @@ def execute(job: Job, watcher: Watcher, recorder: type[Record] = Record) -> Fini
         run_id = new_run_id(name, started)
         try:
             finished = _run(job, store, recorder(watcher), run_id, started)
-        except Exception as fault:
+        except (Exception, PanicException) as fault:
             if store:
-                _record_failure(store, run_id, job.spec, started, fault)
+                _record_failure(store, run_id, job, started, fault)
+            if isinstance(fault, PanicException):  # which would get past a caller's `except Exception`
+                raise RuntimeError(f"Polars panicked: {fault}") from fault
             raise
         if store and job.spec.keep and not finished.skipped:
-            store.keep_newest(name, job.spec.keep)
+            gone = store.keep_newest(_series(job, store), job.spec.keep)
+            if gone:
+                watcher.say(f"keep: {job.spec.keep} removed {counted(len(gone), 'run')}: {listed(gone, len(gone))}.")
     if store and (behind := store.catch_up()):
         watcher.say(behind.message)
     return finished
@@ -86,9 +109,38 @@ def versions() -> str:
 
 
 def _run(job: Job, store: Store | None, record: Record, run_id: str, started: datetime) -> Finished:
+    source = job.data if isinstance(job.data, Source) else record.call(load, job.spec, job.data)
+    if store is None:
+        return _run_after(job.previous, job, source, None, record, run_id, started)
+    loaded = len(record.outcomes)
+    while True:  # if the previous run turns out to be damaged, start again from the one before it
+        previous = store.previous(_series(job, store))
+        if previous is None and job.spec.match and store.has_name(str(job.spec.name)):
+            record.outcomes.append(Outcome(None, notices=[Notice("not_matched", _NEW_SERIES)]))
+        try:
+            return _run_after(previous, job, source, store, record, run_id, started)
+        except (InputError, SpecError):
+            raise
+        except (Exception, PanicException):
+            if not (previous and store.set_aside_if_unreadable(previous)):
+                raise
+        del record.outcomes[loaded:]
+
+
+def _series(job: Job, store: Store) -> Series:
+    return Series.of(str(job.spec.name), job.spec.requested().get("input", {}), job.named_after, store.root)
+
+
+def _run_after(
+    previous: RunTables | None,
+    job: Job,
+    source: Source,
+    store: Store | None,
+    record: Record,
+    run_id: str,
+    started: datetime,
+) -> Finished:
     spec = job.spec
-    source = job.data if isinstance(job.data, Source) else record.call(load, spec, job.data)
-    previous = store.newest(str(spec.name)) if store else job.previous
     if job.skip_unchanged and previous and _repeats(StoredRun(previous), source, spec):
         return Finished(StoredRun(previous), skipped=True)
     analysis = analyse(record, source, spec, previous if spec.match else None)
@@ -113,7 +165,7 @@ def _run(job: Job, store: Store | None, record: Record, run_id: str, started: da
         if "report" in spec.stages:
             record.call(storing.report, stored)
         for table, content in closing_tables().items():  # again, now that they can count the writing
-            write_table(folder, run_id, table.table_name(), content)
+            write_table(folder, run_id, table.table_name(), content, _series(job, store).metadata())
     return Finished(StoredRun(FolderTables(store.root / "runs" / run_id)))
 
 
@@ -149,8 +201,8 @@ def _facts(job: Job, source: Source, analysis: Analysis, resolved: Spec) -> dict
     }
 
 
-def _record_failure(store: Store, run_id: str, spec: Spec, started: datetime, fault: Exception) -> None:
+def _record_failure(store: Store, run_id: str, job: Job, started: datetime, fault: BaseException) -> None:
     message = str(fault) if isinstance(fault, ScreelineError) else f"{type(fault).__name__}: {fault}"
     with suppress(ScreelineError):  # on a full disk this fails too, and the first fault is the one to report
-        store.record_failure(run_id, str(spec.name), started, message, spec.model_dump_json())
+        store.record_failure(run_id, _series(job, store), started, message, job.spec.model_dump_json())
         store.catch_up()

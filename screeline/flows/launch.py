@@ -3,18 +3,23 @@
 import os
 import sys
 import tomllib
+from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from screeline.flows.batch import run_all
 from screeline.flows.execution import Finished, Job
+from screeline.flows.forks import refuse_if_forked
 from screeline.flows.watcher import Watcher
 
 _SETTING = "PREFECT_API_URL"
 
 
-def launch(job: Job, watcher: Watcher, *, prefect: bool | None = None, dask: str | None = None) -> list[Finished]:
+def launch(job: Job, watcher: Watcher, *, prefect: bool | None = None, dask: Any = None) -> list[Finished]:
     """Make the job's run, or each run of its sweep. Unless `prefect` says, it is tracked if a server is configured."""
+    refuse_if_forked()
     if prefect or (prefect is None and _server_is_configured()):
+        import_module("screeline.flows.prefect")  # first, since it shields the caller from what importing Prefect does
         from screeline.flows.tracked import track
 
         return track(job, watcher, dask)

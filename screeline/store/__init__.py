@@ -11,6 +11,7 @@ from screeline.store.ids import new_run_id
 from screeline.store.layout import FORMAT_VERSION, refuse_if_stored
 from screeline.store.result import Result
 from screeline.store.run_tables import FolderTables, MemoryTables, RunTables
+from screeline.store.series import Series
 from screeline.store.store import Store
 
 __all__ = [
@@ -19,6 +20,7 @@ __all__ = [
     "MemoryTables",
     "Result",
     "RunTables",
+    "Series",
     "Store",
     "declared_table",
     "declared_tables",

@@ -8,7 +8,7 @@ import duckdb
 from screeline.schemas.notice import Notice
 from screeline.store.declared import DeclaredTable, declared_tables
 from screeline.store.engine import connect, identifier, interruptibly, literal, no_rows, pattern, read_files
-from screeline.store.files import lock, scratch
+from screeline.store.files import lock, move, scratch
 from screeline.store.ids import RUN_ID_GLOB, digest
 from screeline.store.layout import FAILED_RUNS, Layout, run_ids, table_file, table_files
 
@@ -21,20 +21,16 @@ _OBJECTS = """
 """
 
 
-def catch_up(layout: Layout, patience: float) -> Notice | None:
+def catch_up(layout: Layout, patience: float) -> None:
     """Bring the database up to date, waiting only for other screeline processes, and only for `patience` seconds."""
-    try:
-        with lock(database_lock(layout)).acquire(timeout=patience):
-            runs, failures = run_ids(layout.runs), run_ids(layout.failed)
-            if not layout.database.exists():
-                _create(layout)
-            with connect() as connection:
-                connection.execute(f"attach {literal(str(layout.database))} as results ({_OPTIONS})")
-                interruptibly(connection, lambda: _update_at_once(connection, layout, runs, failures))
-            _stamp(layout).write_text(_state(layout, runs, failures), encoding="ascii")
-    except (OSError, duckdb.Error) as error:
-        return _behind(layout, error)
-    return None
+    with lock(database_lock(layout)).acquire(timeout=patience):
+        runs, failures = run_ids(layout.runs), run_ids(layout.failed)
+        if not layout.database.exists():
+            _create(layout)
+        with connect() as connection:
+            connection.execute(f"attach {literal(str(layout.database))} as results ({_OPTIONS})")
+            interruptibly(connection, lambda: _update_at_once(connection, layout, runs, failures))
+        _stamp(layout).write_text(_state(layout, runs, failures), encoding="ascii")
 
 
 def is_current(layout: Layout) -> bool:
@@ -58,12 +54,18 @@ def _state(layout: Layout, runs: list[str], failures: list[str]) -> str:
     return digest(repr((str(layout.root), file.st_mtime_ns, file.st_size, runs, failures)))
 
 
-def _behind(layout: Layout, error: Exception) -> Notice:
+def is_in_use(error: BaseException) -> bool:
+    """Whether catching up failed only because someone else has the database."""
+    words = str(error).partition("\n")[0].lower().split()
+    return isinstance(error, TimeoutError | duckdb.ResourceInUseException) or "lock" in words
+
+
+def behind(layout: Layout, error: Exception) -> Notice:
+    """Why catching up failed, and what happens next."""
     reason = str(error).splitlines()[0].rstrip(".")
-    in_use = isinstance(error, TimeoutError | duckdb.ResourceInUseException) or "lock" in reason.lower().split()
     remedy = (
         "another program has it open. The next screeline command after it is closed catches it up"
-        if in_use
+        if is_in_use(error)
         else f"it could not be updated ({reason}). The next screeline command tries again, and rebuilds it if deleted"
     )
     return Notice("database_behind", f"{layout.database} is behind: {remedy}. `screeline sql` is always current.")
@@ -76,7 +78,7 @@ def _create(layout: Layout) -> None:
         with connect() as connection:
             connection.execute(f"attach {literal(str(fresh))} as results ({_OPTIONS})")
         layout.log.unlink(missing_ok=True)  # the log of a deleted database would corrupt its successor
-        fresh.rename(layout.database)
+        move(fresh, layout.database)
 
 
 def _update_at_once(

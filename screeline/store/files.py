@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import chain
@@ -20,8 +21,11 @@ if TYPE_CHECKING:
 
     from screeline.schemas.tables.base import Content
 
+_SECONDS_TO_RENAME = 5  # a virus scanner or an indexer lets go of a file well within this
+_HELD_OPEN = (5, 32, 33)  # Windows' errors: access denied, sharing violation, lock violation
 
-def write_table(folder: Path, run_id: str, name: str, content: Content) -> None:
+
+def write_table(folder: Path, run_id: str, name: str, content: Content, metadata: dict[str, str] | None = None) -> None:
     """Write a table of a run, `run_id` first, without holding all its parts at once."""
     import polars as pl
     from polars.io.plugins import register_io_source
@@ -43,7 +47,7 @@ def write_table(folder: Path, run_id: str, name: str, content: Content) -> None:
 
     rows = first.lazy() if first is content else register_io_source(source, schema=first.schema)
     try:
-        with_run_id(rows, run_id).sink_parquet(table_file(folder, name), compression_level=1)
+        with_run_id(rows, run_id).sink_parquet(table_file(folder, name), compression_level=1, metadata=metadata)
     except pl.exceptions.ComputeError as error:  # how Polars reports a write that the system refused
         raise OSError(str(error)) from error
     if faults:
@@ -75,9 +79,22 @@ def replacing(path: Path) -> Iterator[Path]:
     temporary = path.with_name(f".screeline-{os.urandom(8).hex()}.tmp")
     try:
         yield temporary
-        temporary.replace(path)
+        move(temporary, path)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def move(source: Path, destination: Path) -> None:
+    """Rename in one step. Windows refuses while another program has the file, or one in the folder, open."""
+    deadline = time.monotonic() + _SECONDS_TO_RENAME
+    while True:
+        try:
+            source.replace(destination)
+            return
+        except PermissionError as error:
+            if getattr(error, "winerror", None) not in _HELD_OPEN or time.monotonic() > deadline:
+                raise
+            time.sleep(0.05)
 
 
 def lock(path: Path) -> BaseFileLock:
@@ -119,7 +136,7 @@ def publish(finished: Path, destination: Path) -> None:
     for path in (*finished.glob("*"), finished):
         _flush(path)
     destination.parent.mkdir(exist_ok=True)
-    finished.replace(destination)
+    move(finished, destination)
     _flush(destination.parent)
 
 

@@ -29,7 +29,7 @@ def in_utc(moment: datetime) -> datetime:
 
 
 def series_of_name(name: str) -> str:
-    """How the ids of a name begin. A name that had to change gets its digest too, so no two names share a series."""
+    """How the ids of a name begin. A name that had to change gets its digest too, so no two names share a beginning."""
     safe = _WINDOWS_DEVICE.sub(r"\1_", re.sub(r"[^\w.-]+", "_", name).lstrip(".-"))
     safe = safe.encode()[:_LONGEST_STEM].decode(errors="ignore") or "run"
     return safe if safe == name else f"{safe}~{digest(name)[:8]}"

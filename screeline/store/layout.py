@@ -35,6 +35,11 @@ class Layout:
         return self.root / "failed"
 
     @property
+    def damaged(self) -> Path:
+        """One folder for each run that can no longer be read."""
+        return self.root / "damaged"
+
+    @property
     def database(self) -> Path:
         """The copy for SQL clients."""
         return self.root / "results.duckdb"
@@ -60,7 +65,7 @@ class Layout:
 
 
 def run_ids(shelf: Path) -> list[str]:
-    """The runs in `runs/` or `failed/`, oldest first."""
+    """The runs in `runs/`, `failed/` or `damaged/`, oldest first."""
     try:
         return oldest_first(filter(RUN_ID.fullmatch, os.listdir(shelf)))  # noqa: PTH208
     except (FileNotFoundError, NotADirectoryError):

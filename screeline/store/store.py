@@ -2,24 +2,28 @@
 
 from __future__ import annotations
 
+import logging
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
 from difflib import get_close_matches
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import duckdb
+
 from screeline.errors import QueryError, StoreError
 from screeline.schemas.notice import Notice
-from screeline.store import database
-from screeline.store.engine import connect, query_errors, read_file
-from screeline.store.files import lock, publish, scratch, store_errors, write_table
+from screeline.store import damage, database
+from screeline.store.engine import Value, connect, query_errors, read_file
+from screeline.store.files import lock, move, publish, scratch, store_errors, write_table
 from screeline.store.ids import digest, in_utc, series_of, series_of_name
 from screeline.store.layout import FAILED_RUNS, FORMAT_VERSION, Layout, refuse_newer, run_ids, table_files
 from screeline.store.result import Result
 from screeline.store.run_tables import FolderTables
+from screeline.store.series import Series
 from screeline.store.session import StoreSession
 
 if TYPE_CHECKING:
@@ -31,9 +35,12 @@ _PATIENCE = 60.0  # seconds that a run waits for other runs to finish updating t
 class Store:
     """The runs under a root folder. Nothing is created until a run, or a failure, is stored."""
 
-    def __init__(self, root: str | Path) -> None:
+    def __init__(self, root: str | Path, say: Callable[[str], object] | None = None) -> None:
+        """`say` hears of each damaged run. By default that is a logged warning."""
         self.root = Path(root).expanduser().resolve()
         self._layout = Layout(self.root)
+        self._say = say or logging.getLogger("screeline").warning
+        self._left_out: set[Path] = set()  # damaged runs that could not be moved
 
     def check_writable(self) -> None:
         """Fail now, and not after the analysis, if a run could not be stored."""
@@ -51,18 +58,48 @@ class Store:
                 meanwhile.submit(database.catch_up, self._layout, patience=0)
             yield folder
 
-    def record_failure(self, run_id: str, name: str, started_at: datetime, message: str, spec_json: str | None) -> None:
+    def record_failure(
+        self, run_id: str, series: Series, started_at: datetime, message: str, spec_json: str | None
+    ) -> None:
         """Add a row to `failed_runs`."""
         from screeline.schemas.tables.failures import FailedRuns
 
         message = message.encode(errors="replace").decode()  # it may quote a file name that is not UTF-8
-        row = FailedRuns.build(name=name, started_at=in_utc(started_at), message=message, spec=spec_json)
+        row = FailedRuns.build(name=series.name, started_at=in_utc(started_at), message=message, spec=spec_json)
         with self._staging(self._layout.failed / run_id) as folder:
-            write_table(folder, run_id, FAILED_RUNS, row)
+            write_table(folder, run_id, FAILED_RUNS, row, series.metadata())
 
-    def catch_up(self) -> Notice | None:
+    def catch_up(self, patience: float = _PATIENCE) -> Notice | None:
         """Bring results.duckdb up to date, or say why it is behind."""
-        return database.catch_up(self._layout, _PATIENCE) if self._layout.exists() else None
+        try:
+            if self._layout.exists():
+                self.despite_damage(lambda: database.catch_up(self._layout, patience))
+        except (OSError, duckdb.Error) as error:
+            return database.behind(self._layout, error)
+        return None
+
+    def set_aside_damaged(self) -> None:
+        """Move each run with a file that is cut short to `damaged/`, where it harms no other."""
+        self._check_marker()
+        self._set_aside(self._folders(self._layout.runs, self._layout.failed), damage.at_a_glance)
+
+    def despite_damage(self, work: Callable[[], Value]) -> Value:
+        """Do work that reads the runs. If it fails because some are damaged, set those aside and do it again."""
+        try:
+            return work()
+        except (QueryError, duckdb.Error) as fault:
+            suspects = self._folders(self._layout.runs, self._layout.failed) if damage.may_explain(fault) else []
+            if not self._set_aside(suspects, damage.on_reading):
+                raise
+        return work()
+
+    def set_aside_if_unreadable(self, run: FolderTables) -> bool:
+        """Read the whole of one run, and return whether it had to be set aside."""
+        return self._set_aside([run.folder], damage.on_reading)
+
+    def damaged(self) -> list[Path]:
+        """The folders of the runs that have been set aside."""
+        return self._folders(self._layout.damaged)
 
     @contextmanager
     def name_lock(self, name: str, on_wait: Callable[[], object] = lambda: None) -> Iterator[None]:
@@ -78,53 +115,68 @@ class Store:
             yield
 
     def delete(self, run_id: str) -> None:
-        """Remove a finished or failed run, given its whole id. `catch_up` then removes it from the database."""
-        for shelf in (self._layout.runs, self._layout.failed):
+        """Remove a run, given its whole id. `catch_up` then removes it from the database."""
+        for shelf in (self._layout.runs, self._layout.failed, self._layout.damaged):
             if run_id in run_ids(shelf):
                 return self._remove([shelf / run_id])
         raise QueryError(f'There is no run "{run_id}" in {self.root}. `screeline runs` lists them.')
 
-    def keep_newest(self, name: str, n: int) -> list[str]:
-        """Remove all but the newest `n` runs of a name, and likewise its failures. Returns the ids removed."""
-        old = [folder for shelf in (self._layout.runs, self._layout.failed) for folder in _named(shelf, name)[:-n]]
+    def keep_newest(self, series: Series, n: int) -> list[str]:
+        """Remove all but the newest `n` runs of a series, and likewise its failures. Returns the ids removed."""
+        old: list[Path] = []
+        for shelf in (self._layout.runs, self._layout.failed):
+            old += [folder for folder, its in self._namesakes(shelf, series) if series.includes(its)][n:]
         if old:
             self._remove(old)
         return [folder.name for folder in old]
 
+    def previous(self, series: Series) -> FolderTables | None:
+        """The newest run of a series. A new series continues a run of its name, if either was given that name."""
+        namesake = None
+        for folder, its in self._namesakes(self._layout.runs, series):
+            if series.includes(its):
+                return FolderTables(_checked(folder))
+            if namesake is None and None in (series.named_after, its.named_after):
+                namesake = folder
+        return FolderTables(_checked(namesake)) if namesake else None
+
+    def has_name(self, name: str) -> bool:
+        """Whether any finished run has this name."""
+        return bool(self._named(self._layout.runs, name))
+
     def open(self) -> None:
         """Check that there is a store to read, and catch its database up if that needs no waiting."""
-        if not self._layout.exists():
-            raise QueryError(f"There is no store in {self.root}. Make one with `screeline run FILE`, or give --out.")
+        self._check_exists()
+        self.set_aside_damaged()
         self._check_format()
         if not database.is_current(self._layout):
-            database.catch_up(self._layout, patience=0)
-
-    def newest(self, name: str) -> FolderTables | None:
-        """The run of this name that started last."""
-        folders = _named(self._layout.runs, name)
-        return FolderTables(_checked(folders[-1])) if folders else None
+            self.catch_up(patience=0)
 
     def find(self, run: str) -> FolderTables:
         """The run that an id, a unique prefix of one, or a name (its newest run) stands for."""
-        self.open()
-        return FolderTables(_checked(self._resolve(run, self._layout.runs)))
+        self._check_exists()
+        self._check_marker()
+        while self._set_aside([folder := self._resolve(run, self._layout.runs)], damage.at_a_glance):
+            pass
+        return FolderTables(_checked(folder))
 
     def identify(self, run: str) -> str:
-        """The whole id that `run` stands for, as in `find`, or else that of a failed run."""
-        self.open()
-        return self._resolve(run, self._layout.runs, self._layout.failed).name
+        """The whole id that `run` stands for, as in `find`, or else that of a failed or a damaged run."""
+        self._check_exists()
+        self._check_marker()
+        # Damaged runs are not set aside first: a name would then stand for an older, sound run.
+        return self._resolve(run, self._layout.runs, self._layout.failed, self._layout.damaged).name
 
     def query(self, query: str, run: str | None = None) -> Result:
         """Bind a query over every run, or over one."""
+        self.open()
         if run is not None:
             return StoreSession([self.find(run).folder], [], self._layout.database).query(query)
-        self.open()
-        runs, failures = _folders(self._layout.runs), _folders(self._layout.failed)
-        return StoreSession(runs, failures, self._layout.database).query(query)
+        return self._session().query(query)
 
     def sql(self, query: str, run: str | None = None) -> pl.DataFrame:
         """The rows of a query over every run, or over one."""
-        return self.query(query, run).frame()
+        return self.despite_damage(lambda: self.query(query, run).frame())
 
     def runs(self) -> pl.DataFrame:
         """The `runs` table, oldest first."""
@@ -132,22 +184,26 @@ class Store:
 
     def history(self) -> Result:
         """One short row for each run, finished or failed, oldest first."""
+        self.open()
         rows = (
             "select run_id, name, 'finished' as status, started_at, seconds, n_rows, n_features, n_missing, "
             "null::varchar as message from runs"
         )
-        if run_ids(self._layout.failed):  # a table with no file yet would need the contracts, which are slow to import
+        if self._folders(self._layout.failed):  # a table with no file would need the contracts, which import slowly
             rows += " union all by name select run_id, name, 'failed' as status, started_at, message from failed_runs"
-        return self.query(
+        return self._session().query(
             f"select * replace (date_trunc('second', started_at) as started_at) from ({rows}) as history "
             "order by history.started_at, run_id"
         )
 
+    def _session(self) -> StoreSession:
+        return StoreSession(self._folders(self._layout.runs), self._folders(self._layout.failed), self._layout.database)
+
     def _resolve(self, run: str, *shelves: Path) -> Path:
         for shelf in shelves:
-            if named := _named(shelf, run):
+            if named := self._named(shelf, run):
                 return named[-1]
-        folders = [folder for shelf in shelves for folder in _folders(shelf)]
+        folders = self._folders(*shelves)
         matches = [folder for folder in folders if run and folder.name.startswith(run)]
         if len(matches) == 1:
             return matches[0]
@@ -156,19 +212,59 @@ class Store:
             raise QueryError(f'"{run}" begins {len(matches)} run ids, such as {some}. Give more of one, or a name.')
         if run and any(run_id.startswith(run) for run_id in run_ids(self._layout.failed)):
             raise QueryError(f'The run "{run}" failed, so it has no tables. `screeline runs` says why.')
+        if run and (damaged := [folder for folder in self.damaged() if folder.name.startswith(run)]):
+            raise QueryError(f'The run "{run}" is damaged, and was set aside in {damaged[-1]}.')
         nearest = get_close_matches(run, {series_of(folder.name) for folder in folders}, 1)
         hint = f' Did you mean "{nearest[0]}"?' if nearest else ""
         raise QueryError(f'There is no run "{run}" in {self.root}.{hint} `screeline runs` lists them.')
 
+    def _folders(self, *shelves: Path) -> list[Path]:
+        folders = (shelf / run_id for shelf in shelves for run_id in run_ids(shelf))
+        return [folder for folder in folders if folder not in self._left_out]
+
+    def _named(self, shelf: Path, name: str) -> list[Path]:
+        beginning = series_of_name(name)
+        return [folder for folder in self._folders(shelf) if series_of(folder.name) == beginning]
+
+    def _namesakes(self, shelf: Path, series: Series) -> Iterator[tuple[Path, Series]]:
+        """The readable runs with a series' name, newest first, each with its own series."""
+        for folder in reversed(self._named(shelf, series.name)):
+            if its := Series.read(damage.main_file(folder)):
+                yield folder, its
+            else:
+                self._set_aside([folder], damage.on_reading)
+
+    def _set_aside(self, folders: Iterable[Path], examine: Callable[[Path], str | None]) -> bool:
+        """Returns whether any was damaged."""
+        faults = {folder: fault for folder in folders if (fault := examine(folder))}
+        for folder, fault in faults.items():
+            try:
+                self._layout.damaged.mkdir(exist_ok=True)
+                move(folder, self._layout.damaged / folder.name)
+                outcome = f"It was set aside in {self._layout.damaged}"
+            except OSError:  # the store is read-only, or another process has just moved it
+                self._left_out.add(folder)
+                outcome = "It is left out"
+            self._say(f"The run {folder.name} is damaged: {fault}. {outcome}.")
+        return bool(faults)
+
+    def _check_exists(self) -> None:
+        if not self._layout.exists():
+            raise QueryError(f"There is no store in {self.root}. Make one with `screeline run FILE`, or give --out.")
+
     def _check_format(self) -> None:
+        self._check_marker()
+        for folder in self._folders(self._layout.runs)[-1:]:  # runs may have been copied in without the marker
+            with suppress(QueryError):  # a run that cannot be read says nothing of the format
+                _checked(folder)
+
+    def _check_marker(self) -> None:
         marker = self._layout.format
         try:
             if marker.exists():
                 refuse_newer(int(marker.read_bytes()), self.root)
         except (OSError, ValueError) as error:
             raise StoreError(f"Cannot read the store's format version from {marker}: {error}.") from error
-        for folder in _folders(self._layout.runs)[-1:]:  # runs may have been copied in without the marker
-            _checked(folder)
 
     @contextmanager
     def _staging(self, destination: Path) -> Iterator[Path]:
@@ -185,16 +281,7 @@ class Store:
         """Hide each folder in one step, so that no run is ever seen with some of its files gone."""
         with store_errors(self.root), scratch(self._layout) as trash, lock(database.database_lock(self._layout)):
             for folder in filter(Path.exists, folders):
-                folder.rename(trash / folder.name)
-
-
-def _folders(shelf: Path) -> list[Path]:
-    return [shelf / run_id for run_id in run_ids(shelf)]
-
-
-def _named(shelf: Path, name: str) -> list[Path]:
-    series = series_of_name(name)
-    return [shelf / run_id for run_id in run_ids(shelf) if series_of(run_id) == series]
+                move(folder, trash / folder.name)
 
 
 def _checked(folder: Path) -> Path:

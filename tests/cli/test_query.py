@@ -125,7 +125,7 @@ def test_a_query_that_fails_halfway_prints_nothing_and_keeps_the_old_file(printe
 
 
 def test_an_export_cannot_land_on_the_store(printed, store, tmp_path):
-    stored = store.newest("a").folder / "runs.parquet"
+    stored = store.find("a").folder / "runs.parquet"
     before = stored.read_bytes()
     (tmp_path / "link").symlink_to(stored)
     for to in (stored, tmp_path / "link", store.root / "results.duckdb", store.root / "failed" / ".." / "runs" / "x"):

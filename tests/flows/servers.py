@@ -66,8 +66,8 @@ def running(module, *arguments, log, **options):
 class Api:
     """What a Prefect server has recorded, read without Prefect's client."""
 
-    def __init__(self, url, env=None):
-        self.url, self.env = url, env
+    def __init__(self, url, env=None, home=None):
+        self.url, self.env, self.home = url, env, home
 
     def answers(self):
         with suppress(httpx.TransportError):
@@ -94,5 +94,5 @@ def prefect_server(home):
     env = environment(home, PREFECT_API_URL=url, PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL="0.2")
     arguments = "server", "start", "--host", "127.0.0.1", "--port", port, "--no-ui"
     with running("prefect", *arguments, log=home / "server.log", env=env):
-        eventually((api := Api(url, env)).answers)
+        eventually((api := Api(url, env, home)).answers)
         yield api

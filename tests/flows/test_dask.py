@@ -42,6 +42,15 @@ def local(data):
     return screeline.analyze(data / "airquality.csv")
 
 
+def test_the_callers_own_client_is_used_and_left_open(cluster, data):
+    def executed():
+        return sum(cluster.client.run(lambda dask_worker: dask_worker.state.executed_count).values())
+
+    before = executed()
+    screeline.analyze(data / "usarrests.csv", dask=cluster.client, stages=["grid"])
+    assert executed() > before
+
+
 def test_a_cluster_gives_the_bits_of_a_local_run(cluster, local, data):
     assert_same_results(screeline.analyze(data / "airquality.csv", dask=cluster.address), local)
     executed = cluster.client.run(lambda dask_worker: dask_worker.state.executed_count)

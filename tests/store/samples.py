@@ -6,7 +6,7 @@ from itertools import count
 import duckdb
 
 from screeline.schemas.tables import TABLES
-from screeline.store import FORMAT_VERSION, new_run_id, write_table
+from screeline.store import FORMAT_VERSION, Series, new_run_id, write_table
 
 _ticks = count()
 
@@ -52,7 +52,7 @@ def plain(store, query, read_only=True):
 def add_failure(store, name, message="broken"):
     started_at = moment()
     run_id = new_run_id(name, started_at)
-    store.record_failure(run_id, name, started_at, message, "{}")
+    store.record_failure(run_id, Series(name), started_at, message, "{}")
     return run_id
 
 

@@ -50,7 +50,7 @@ def test_it_follows_runs_as_they_come_and_go(started):
         assert started.catch_up() is None
         assert holds(started, left)
         if left:
-            started.delete(started.newest("a").run_id)
+            started.delete(started.find("a").run_id)
     add_run(started, "b")
     assert started.catch_up() is None
     assert holds(started, 1)

@@ -9,7 +9,7 @@ import pytest
 import screeline
 from screeline.errors import InputError, QueryError, StoreError
 from screeline.schemas.tables import TABLES
-from screeline.store import FORMAT_VERSION, MemoryTables, Store, new_run_id, write_table
+from screeline.store import FORMAT_VERSION, MemoryTables, Series, Store, new_run_id, write_table
 from tests.store.samples import add_failure, add_run, contents, leftovers, moment, plain
 
 
@@ -50,7 +50,7 @@ def test_tidying_spares_a_run_that_is_being_written(store):
 
 def test_checking_and_opening_a_missing_store_create_nothing(store, tmp_path):
     store.check_writable()
-    assert store.newest("a") is None
+    assert store.previous(Series("a")) is None
     assert store.catch_up() is None
     for read in (store.runs, lambda: store.sql("select 1"), lambda: screeline.open_store(store.root)):
         with pytest.raises(QueryError, match="no store"):
@@ -121,8 +121,8 @@ def test_a_failure_is_in_failed_runs_alone(store):
 def test_keep_newest_touches_one_name_only(store):
     failures = [add_failure(store, "a") for _ in range(3)]
     runs, other = [add_run(store, "a") for _ in range(3)], add_run(store, "a-b")
-    assert store.keep_newest("a", 5) == []
-    assert store.keep_newest("a", 2) == [runs[0], failures[0]]
+    assert store.keep_newest(Series("a"), 5) == []
+    assert store.keep_newest(Series("a"), 2) == [runs[0], failures[0]]
     assert store.runs()["run_id"].to_list() == [*runs[1:], other]
     assert leftovers(store) == []
 

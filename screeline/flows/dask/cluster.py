@@ -1,4 +1,4 @@
-"""Sends the jobs of `parallel.spread` to a Dask cluster.
+"""Sends the jobs of `threads.map_workers` to a Dask cluster.
 
 A chunk of jobs is a plain Dask task. As a Prefect task it would cost more than most chunks do, and every worker would
 need to reach a Prefect server.
@@ -8,11 +8,12 @@ import pickle
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import Any
 from uuid import uuid4
 
+import screeline.flows.prefect  # noqa: F401  it must come before Prefect
 from screeline.core.runtime.threads import Mapper
 from screeline.errors import ScreelineError, SpecError
 from screeline.flows.dask.worker import Work, numerical_libraries, packed, run_chunk
@@ -20,7 +21,7 @@ from screeline.flows.watcher import Watcher
 
 try:
     import dask
-    from distributed import KilledWorker
+    from distributed import Client, KilledWorker
     from prefect_dask.client import PrefectDaskClient
 except ImportError:
     raise SpecError('--dask needs the extra "dask". Install it with: pip install "screeline[dask]"') from None
@@ -37,19 +38,28 @@ class ClusterError(ScreelineError):
 
 
 @contextmanager
-def connected(address: str, watcher: Watcher) -> Iterator[Mapper]:
-    """A mapper for the scheduler at this address."""
-    if not address.strip():  # Dask would start a cluster of its own
-        raise SpecError("--dask needs the address of a scheduler, such as tcp://127.0.0.1:8786.")
+def connected(cluster: Any, watcher: Watcher) -> Iterator[Mapper]:
+    """A mapper for the caller's own client, which stays open; or for a cluster or the address of a scheduler."""
+    with (
+        nullcontext(cluster) if isinstance(cluster, Client) else _client(cluster) as client,
+        dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"}),
+    ):
+        if client.status != "running" or client.asynchronous:
+            raise SpecError("dask= needs a Client that is open, and not asynchronous.")
+        yield partial(_map, client, watcher)
+
+
+def _client(cluster: Any) -> Any:
+    address = getattr(cluster, "scheduler_address", cluster)
+    if not isinstance(address, str) or not address.strip():  # Dask would start a cluster of its own
+        raise SpecError("--dask needs the address of a scheduler, such as tcp://127.0.0.1:8786; dask= may be a Client.")
     try:
-        client = PrefectDaskClient(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
+        return PrefectDaskClient(cluster, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
     except (OSError, ValueError) as fault:
         raise SpecError(
             f"Cannot reach a Dask scheduler at {address} ({fault}). "
             "Start one with `dask scheduler`, and give --dask the address that it prints."
         ) from None
-    with client, dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"}):
-        yield partial(_map, client, watcher)
 
 
 def _map(client: Any, watcher: Watcher, function: Callable[[Any], Any], jobs: Sequence[Any]) -> list[Any]:

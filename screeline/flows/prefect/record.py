@@ -1,26 +1,32 @@
 """Stages as Prefect tasks."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any
 
 from prefect import Task
 from prefect.cache_policies import NO_CACHE
 from prefect.utilities.annotations import opaque
 
+from screeline.flows.prefect.faults import originals, with_stand_ins
 from screeline.flows.record import Arguments, Record, Value
+from screeline.report.privacy import Privacy
 from screeline.tasks.stage import Outcome, Stage
 
 _SECONDS_BEFORE_RETRIES = [2.0, 10.0]
 
 
+@dataclass
 class TrackedRecord(Record):
     """Each stage is a task run, with an edge from each stage whose value it takes."""
+
+    privacy: Privacy = field(kw_only=True)
 
     def _run(
         self, stage: Stage[Arguments, Value], *arguments: Arguments.args, **keywords: Arguments.kwargs
     ) -> Outcome[Value]:
         task: Callable[..., Outcome[Value]] = Task(
-            stage.fn,
+            with_stand_ins(stage.fn, self.privacy),
             name=stage.name,
             cache_policy=NO_CACHE,  # hashing a large argument costs more than most stages
             persist_result=False,
@@ -29,9 +35,10 @@ class TrackedRecord(Record):
             retry_condition_fn=is_transient,
         )
         # Prefect knows an opaque argument for an earlier result, but does not search all that it holds for more.
-        return task(*map(opaque, arguments), **{name: opaque(value) for name, value in keywords.items()})
+        with originals():
+            return task(*map(opaque, arguments), **{name: opaque(value) for name, value in keywords.items()})
 
 
 def is_transient(task: Any, run: Any, state: Any) -> bool:
     """A fault in the input, a missing file included, is an InputError. What is left of OSError is a disk or network."""
-    return isinstance(state.result(raise_on_failure=False), OSError)
+    return isinstance(getattr(state.result(raise_on_failure=False), "original", None), OSError)

@@ -8,21 +8,17 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import Any
 
 import httpx
-from prefect.client.orchestration import get_client
 from prefect.events.worker import EventsWorker
 from prefect.logging.handlers import APILogHandler
-from prefect.settings import (
-    PREFECT_API_URL,
-    PREFECT_CLIENT_MAX_RETRIES,
-    PREFECT_UI_URL,
-    get_current_settings,
-    temporary_settings,
-)
+from prefect.settings import PREFECT_API_URL, PREFECT_UI_URL, get_current_settings, temporary_settings
 
 from screeline.errors import ScreelineError, SpecError
+from screeline.flows.prefect.outage import hello
 from screeline.flows.watcher import Watcher
+from screeline.report.privacy import Privacy
 
 _USUAL_PORT = 4200
 _SECONDS_TO_ANSWER = 10
@@ -31,7 +27,7 @@ _SECONDS_TO_STOP = 10
 
 
 class ServerError(ScreelineError):
-    """Our own Prefect server did not start."""
+    """Our own Prefect server did not start, or a server was lost before the run began."""
 
     exit_code = 1
 
@@ -63,16 +59,12 @@ def send_pending() -> None:
 
 def _check(url: str) -> None:
     try:
-        with (
-            temporary_settings({PREFECT_CLIENT_MAX_RETRIES: 0}),
-            get_client({"timeout": _SECONDS_TO_ANSWER}, sync_client=True) as client,
-        ):
-            client.hello()
-            client.raise_for_api_version_mismatch()
+        hello(_SECONDS_TO_ANSWER)
     except (httpx.HTTPError, httpx.InvalidURL, RuntimeError, ValueError) as fault:
         reason = str(fault).partition("\n")[0] or type(fault).__name__
         raise SpecError(
-            f"Cannot use the Prefect server at {url} ({reason}). Start it with `prefect server start`, "
+            f"Cannot use the Prefect server at {Privacy({}).text(f'{url} ({reason})')}. "
+            "Start it with `prefect server start`, "
             "or correct or unset PREFECT_API_URL, in the environment or your Prefect profile."
         ) from None
 
@@ -91,11 +83,10 @@ def _own_server(temporary: bool) -> Iterator[str]:
     }
     kind = "temporary" if temporary else "lasting"
     command = [sys.executable, "-P", "-m", "screeline.flows.prefect.server_process", str(port), kind]
-    # In a session of its own it does not hear Ctrl-C, and can still record how the run ended.
     with (
         tempfile.TemporaryFile() as log,
         subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=log, stderr=log, env=environment, start_new_session=True
+            command, stdin=subprocess.PIPE, stdout=log, stderr=log, env=environment, **deaf_to_ctrl_c()
         ) as process,
     ):
         try:
@@ -114,6 +105,13 @@ def _own_server(temporary: bool) -> Iterator[str]:
             finally:
                 process.kill()
                 process.wait()
+
+
+def deaf_to_ctrl_c() -> dict[str, Any]:
+    """The options of `Popen` for a server that outlives Ctrl-C, and so can still record how the run ended."""
+    if sys.platform == "win32":
+        return {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+    return {"start_new_session": True}
 
 
 def _listening(port: int) -> bool:

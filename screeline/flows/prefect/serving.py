@@ -20,7 +20,7 @@ from prefect.types.entrypoint import EntrypointType
 
 from screeline.errors import SpecError
 from screeline.flows.prefect.server import prefect_server
-from screeline.flows.tracked import deployed
+from screeline.flows.tracked import deployed, held_back
 from screeline.flows.watcher import Watcher
 
 _SECONDS_BETWEEN_POLLS = 3
@@ -76,7 +76,11 @@ def serve(
             signal.signal(number, runner.handle_sigterm)
     with prefect_server(watcher, temporary=False):
         identifier = runner.add_flow(
-            deployed, name, schedule=schedule, parameters=parameters, entrypoint_type=EntrypointType.MODULE_PATH
+            deployed,
+            name,
+            schedule=schedule,
+            parameters=held_back(parameters),
+            entrypoint_type=EntrypointType.MODULE_PATH,
         )
         ready(f"{deployed.name}/{name}", f"{get_current_settings().ui_url}/deployments/deployment/{identifier}")
         try:

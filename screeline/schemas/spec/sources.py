@@ -24,6 +24,16 @@ def spec_for(source: Any, overrides: Mapping[str, Any]) -> tuple[Spec, Any]:
     return spec.updated({"name": spec.name or _stem(spec.input.path)}), data
 
 
+def named_after(source: Any, overrides: Mapping[str, Any], spec: Spec) -> Path | None:
+    """The file from which `spec_for` took the name of `spec`, unless somebody chose that name."""
+    if overrides.get("name") is not None or (isinstance(source, Spec) and source.name):
+        return None
+    if isinstance(source, str | Path) and Path(source).suffix.lower() in _SPEC_SUFFIXES:
+        # `screeline init` writes the input's stem into a spec file, which is no choice either.
+        return Path(source).resolve() if spec.name in (Path(source).stem, _stem(spec.input.path)) else None
+    return None if spec.input.path == Path("-") else spec.input.path
+
+
 def _stem(path: Path | None) -> str:
     if path is None or path == Path("-"):
         return "table" if path is None else "stdin"
