@@ -88,4 +88,4 @@ def test_an_outliers_reason_is_in_the_users_units_and_the_summary_names_its_feat
     assert reason["expected"] == pytest.approx(true, rel=0.05)
     assert reason["share"] > 0.99
     assert set(run.table("outlier_reasons")["id"]) == set(run.table("observations").filter("outlier")["id"])
-    assert "flat 7 (tax)" in said(run, "Outliers")
+    assert "flat 7 (high tax)" in said(run, "Outliers")

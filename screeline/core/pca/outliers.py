@@ -10,7 +10,7 @@ import numpy as np
 
 from screeline.core.arrays import Floats, Indices, Mask
 from screeline.core.pca.bulk import bulk_of
-from screeline.core.pca.components import pca
+from screeline.core.pca.components import Pca, pca
 from screeline.core.pca.decomposition import Source
 from screeline.core.runtime.seeds import generator, sample
 from screeline.core.runtime.threads import blocks, map_threads, one_blas_thread
@@ -23,8 +23,10 @@ class _Tuning:
     fitted_cells: int = 200_000  # enough to settle two limits
     least_fitted_rows: int = 500
     fits: int = 3  # a far group can hide a nearer one
-    least_core: float = 0.7  # of the rows; a little under the bulk's share, since several groups may be far
+    least_core: float = 0.75  # of the rows; more far groups than that leaves are clusters
     spare_components: int = 3  # a far group need not make a component that is retained
+    rows_a_direction: int = 10  # with fewer, some direction sets a few rows apart by chance
+    turns: int = 8
     least_group: float = 0.03  # of the rows; fewer far cells than this in a column hide nothing
     least_spread: float = 0.25  # in columns' spreads: rows that agree more closely do not make the others far
     least_noise: float = 1e-4  # of a column's variance, where the components leave it none
@@ -147,10 +149,26 @@ def _core(offsets: Floats, in_far_group: Mask, components: int) -> Floats:
     for _ in range(_TUNING.fits):
         fit = pca(rows := offsets[core], components + _TUNING.spare_components)
         residuals = rows - fit.center - fit.scores[:, :components] @ fit.loadings[:, :components].T
-        core = without(core, far_in(np.column_stack([fit.scores, np.linalg.norm(residuals, axis=1)])))
+        views = np.column_stack([fit.scores, _most_skewed(fit), np.linalg.norm(residuals, axis=1)])
+        core = without(core, far_in(views))
         if len(core) == len(residuals):
             break
     return offsets[core]
+
+
+def _most_skewed(fit: Pca) -> Floats:
+    """The rows along the most lopsided direction among the components, where a far group may be spread over several."""
+    count = min(np.count_nonzero(fit.variance > 1e-12 * fit.variance[0]), len(fit.scores) // _TUNING.rows_a_direction)
+    deviations = np.sqrt(fit.variance[: max(count, 1)])
+    white = fit.scores[:, : len(deviations)] / deviations
+    squares = np.einsum("ij,ij->i", white, white)
+    for _ in range(_TUNING.turns):  # the power method, on third moments
+        direction = squares @ white
+        if not (length := np.linalg.norm(direction)):
+            return fit.scores[:, 0]
+        along = white @ (direction / length)
+        squares = along**2
+    return np.asarray(along / np.linalg.norm(direction / length / deviations))
 
 
 def _fitted(plain: Region, core: Floats, components: int) -> Region:

@@ -6,12 +6,18 @@ from screeline.model.row_totals import ONLY_SIZE
 from screeline.report.facts import Facts, Row
 from screeline.report.findings.room import Room
 from screeline.report.words import clipped, counted, listed, percent
-from screeline.store import literal
 
 _STRONG_LABEL = 0.5  # a quarter of a component's variance
 _CLEAR_OF_CHANCE = 12  # rows × strength², and 2 more for each value past the second: about a 0.1% test
 _MANY_OUTLIERS = 0.1
 _MOST_DESCRIBED = 4
+_ODDEST_CELLS = """
+select id, feature, if(value > expected, 'high', 'low') as way
+from outlier_reasons join pca_distances using (id), pca_limits
+qualify row_number() over (partition by id order by share desc, feature) = 1
+order by greatest(score_distance / nullif(score_limit, 0), orthogonal_distance / nullif(orthogonal_limit, 0)) desc, id
+limit 8
+"""
 
 
 @dataclass(frozen=True)
@@ -94,9 +100,8 @@ def outliers(facts: Facts, room: Room) -> str | None:
         return None
     if not facts.outliers:
         return "None."
-    total, ids = facts.outliers[0]["n"], ", ".join(literal(row["id"]) for row in facts.outliers)
-    query = f"select id, feature from outlier_reasons where id in ({ids}) order by share, feature desc"
-    oddest = {name: f" ({room.name(feature)})" for name, feature in facts.frame(query).rows()}
+    total = facts.outliers[0]["n"]
+    oddest = {row["id"]: f" ({row['way']} {room.name(row['feature'])})" for row in facts.rows(_ODDEST_CELLS)}
     named = (clipped(row["id"], room.columns) + oddest.get(row["id"], "") for row in facts.outliers)
     which, share = "Its id is" if total == 1 else "Ids, farthest first:", total / facts.run["n_rows"]
     many = ", so many that they may be a group of their own" * (share >= _MANY_OUTLIERS and total >= 10)

@@ -50,6 +50,14 @@ def test_rows_that_are_shifted_far_do_not_hide_each_other(kind, rows, columns, r
     assert found[count:].mean() < 0.02
 
 
+def test_a_far_group_is_found_where_it_mixes_with_components_of_its_own_size():
+    rng = np.random.default_rng(0)
+    factors = rng.normal(size=(1000, 3)) * [8, 8, 0]
+    factors[:200, 2] = 20
+    x = factors @ np.linalg.qr(rng.normal(size=(100, 3)))[0].T + 0.5 * rng.normal(size=(1000, 100))
+    assert flagged(x, 3)[:200].all()
+
+
 @pytest.mark.parametrize(
     ("rows", "columns", "rank", "fitted"), [(30, 4, 1, 1), (40, 300, 2, 2), (600, 10, 0, 0), (3000, 12, 3, 2)]
 )
