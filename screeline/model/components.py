@@ -21,6 +21,7 @@ from screeline.schemas.tables.base import Reader, Tables
 
 # Its parts in the table `model_parameters`.
 _COMPONENTS, _OUTLIERS, _ROTATION = "components", "outliers", "rotation"
+_VAST = 1e15  # beside such a value, float64 has no digits left for ordinary ones
 _Parts = dict[tuple[str, int | None], dict[str, ArrayLike]]
 
 
@@ -67,7 +68,8 @@ class Components:
             fit = replace(fit, loadings=fit.loadings * signs, scores=fit.scores * signs)
         observed = filled.matrix.values
         retention = parallel_analysis(source, observed, transform.groups, fit, spec.stability.nulls, spec.seed)
-        region = ordinary_region(source, observed, retention.count, spec.seed)
+        vast = np.maximum(transform.highest, -transform.lowest) > _VAST
+        region = ordinary_region(source, observed, retention.count, spec.seed, vast)
         rotation = _rotation(fit, retention.count, spec)
         components = cls(
             fit.center, np.ascontiguousarray(fit.loadings), fit.variance, retention.count, region, rotation

@@ -124,6 +124,13 @@ def test_outliers_within_and_from_the_components_are_flagged_in_fitted_and_new_r
     assert (again.outliers == outcome.value.outliers).all()
 
 
+@pytest.mark.parametrize("value", [1e6, 1e17, -9.97e36, 1e100])
+def test_a_wild_value_is_an_outlier_even_if_scaling_rounds_the_rest_of_its_column_to_one_value(value):
+    x = with_rank(1, 100, 4, np.random.default_rng(0))
+    x[:2, 1] = value
+    assert np.flatnonzero(fit_pca.fn(filled_of(x), Spec()).value.outliers).tolist() == [0, 1]
+
+
 def test_too_many_components_are_trimmed_by_default_and_refused_when_asked_for():
     filled = filled_of(np.random.default_rng(0).normal(size=(20, 3)))
     assert fit_pca.fn(filled, Spec()).resolved == {"pca.components": 3}

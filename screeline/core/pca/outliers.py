@@ -30,6 +30,7 @@ class _Tuning:
     least_group: float = 0.03  # of the rows; fewer far cells than this in a column hide nothing
     least_spread: float = 0.25  # in columns' spreads: rows that agree more closely do not make the others far
     least_noise: float = 1e-4  # of a column's variance, where the components leave it none
+    swamped_step: float = 1e6  # spreads from such a column's usual value to its vast one
     flag_variance: float = 0.25  # that of an even yes or no: a rare answer is no further away than a common one
     flag_limit: float = 2.0  # another category is √2 away
 
@@ -107,16 +108,20 @@ class Region:
 
 
 @one_blas_thread()
-def ordinary_region(source: Source, observed: Floats, components: int, seed: int) -> Region:
-    """Fit up to so many components, and their limits, on the rows that are not far. `observed` has NaN for a gap."""
+def ordinary_region(source: Source, observed: Floats, components: int, seed: int, vast: Mask | bool = False) -> Region:
+    """Fit up to so many components, and their limits, on the rows that are not far. `observed` has NaN for a gap.
+
+    `vast` marks the columns with a value so large that scaling may have rounded all the others to one.
+    """
     n, q = observed.shape
     rng = generator(seed, "outliers")
     rows = sample(rng, n, max(_TUNING.least_fitted_rows, _TUNING.fitted_cells // q))
     cells = observed[rows]
     bulk = bulk_of(cells)
-    only_flags = bool(bulk.two_valued.all())
-    counted = (bulk.spread > 0) & (only_flags | ~bulk.two_valued)
-    weights = np.divide(1, bulk.spread, out=np.zeros(q), where=counted)
+    flags, swamped = bulk.two_valued & np.logical_not(vast), bulk.two_valued & vast
+    only_flags = bool(flags.all())
+    counted = (bulk.spread > 0) & (only_flags | ~flags)
+    weights = np.divide(np.where(swamped, _TUNING.swamped_step, 1), bulk.spread, out=np.zeros(q), where=counted)
     plain = Region(bulk.center, weights, np.empty((q, 0)), np.empty(0), np.ones(q), 0, _TUNING.flag_limit)
     if not counted.any():
         return plain
