@@ -89,3 +89,5 @@ def test_an_outliers_reason_is_in_the_users_units_and_the_summary_names_its_feat
     assert reason["share"] > 0.99
     assert set(run.table("outlier_reasons")["id"]) == set(run.table("observations").filter("outlier")["id"])
     assert "flat 7 (high tax)" in said(run, "Outliers")
+    private = screeline.analyze(table, stages=["pca"], log=["all"], report={"rows": "none"})
+    assert said(private, "Outliers") == said(run, "Outliers").partition(" I")[0]

@@ -191,7 +191,7 @@ def _plane(facts: Facts, pair: tuple[int, int]) -> _Plane:
     )
     canvas, (loadings, loadings_sql) = Canvas(across, up), _strongest(facts, pair)
     arrows = _arrow_layers(_arrows(loadings, canvas, across, up), x, y, across, up)
-    few = len(points) <= _MOST_NAMED  # a badge would hide one of them
+    few = facts.shows_rows and len(points) <= _MOST_NAMED  # a badge would hide one of them
     badges, names = ([], _row_names(points, canvas, x, y)) if few else (_badges(points, canvas, x, y), [])
     reading = f"This plane holds {percent(sum(shares))} of the variance; {named(loadings[0][0])} adds the most to it."
     if (stacked := max(points.group_by(x["field"], y["field"]).len()["len"])) > max(5, len(points) / 20):

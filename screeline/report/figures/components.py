@@ -147,10 +147,12 @@ def outliers(facts: Facts) -> Figure | None:
         layer("circle", {"size": 30, "opacity": 0.6}, x=x, y=y, color=colour, tooltip=hover),
     ]
     label = {"dy": -10, "limit": 110, "color": WARNING}
-    layers.append(layer("text", label, data=shown.filter("outlier").head(1), x=x, y=y, text={"field": "id"}))
+    farthest = shown.filter("outlier").head(1 if facts.shows_rows else 0)
+    layers.append(layer("text", label, data=farthest, x=x, y=y, text={"field": "id"}))
     reading = "No row lies beyond the limits."
     if far := facts.outliers:
-        reading = f"Beyond the limits: {counted(far[0]['n'], 'row')}, of which {clipped(far[0]['id'])} is the farthest."
+        which = f", of which {clipped(far[0]['id'])} is the farthest" * facts.shows_rows
+        reading = f"Beyond the limits: {counted(far[0]['n'], 'row')}{which}."
     note = "Dashed lines are the limits."
     if len(shown) < rows:
         note += (

@@ -101,8 +101,12 @@ def outliers(facts: Facts, room: Room) -> str | None:
     if not facts.outliers:
         return "None."
     total = facts.outliers[0]["n"]
+    share = total / facts.run["n_rows"]
+    many = ", so many that they may be a group of their own" * (share >= _MANY_OUTLIERS and total >= 10)
+    count = f"{counted(total, 'row')} ({percent(share)}){many}."
+    if not facts.shows_rows:
+        return count
     oddest = {row["id"]: f" ({row['way']} {room.name(row['feature'])})" for row in facts.rows(_ODDEST_CELLS)}
     named = (clipped(row["id"], room.columns) + oddest.get(row["id"], "") for row in facts.outliers)
-    which, share = "Its id is" if total == 1 else "Ids, farthest first:", total / facts.run["n_rows"]
-    many = ", so many that they may be a group of their own" * (share >= _MANY_OUTLIERS and total >= 10)
-    return f"{counted(total, 'row')} ({percent(share)}){many}. {which} {listed(named, room.items, total)}."
+    which = "Its id is" if total == 1 else "Ids, farthest first:"
+    return f"{count} {which} {listed(named, room.items, total)}."
