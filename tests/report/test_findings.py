@@ -33,7 +33,10 @@ def test_the_findings_on_the_penguins_agree_with_the_file(penguins, data):
     means = measures[table["cluster"] == 1].mean()
     feature = ((means - measures.mean()) / measures.std()).abs().idxmax()
     assert f"{feature} ({means[feature]:.3g} vs {measures[feature].mean():.3g} overall)" in text["Profiles"]
-    assert f"MSE {penguins.table('completion_grid')['mse'].min():.3g} " in text["Error grid"]
+    assert (
+        f"auto {penguins.table('completion_grid').filter(method='auto')['mse'].item() ** 0.5:.3g},"
+        in text["Error grid"]
+    )
     assert "Changes" not in text
 
 

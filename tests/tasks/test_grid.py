@@ -39,7 +39,12 @@ def test_the_default_grid_has_every_cell_and_the_errors_of_the_unscaled_table():
     x = with_gaps(40, 9) * np.arange(1, 10)
     outcome = run(x)
     trials, cells = outcome.tables[CompletionTrials], outcome.tables[CompletionGrid]
-    assert (trials.height, cells.height) == (17 * 6 * 10, 17 * 6)
+    auto, trials = trials.filter(method="auto"), trials.filter(pl.col("method") != "auto")
+    assert (trials.height, cells.height) == (17 * 6 * 10, 17 * 6 + 1)
+    assert auto.select("fraction", "repeat", "iterations", "converged").rows() == [
+        (0.2, r, None, None) for r in (1, 2, 3)
+    ]
+    assert cells.filter(method="auto")["converged_share"].is_null().all()
     assert trials["rank"].is_null().equals(trials["method"] == "mean")
     assert trials["penalty"].is_not_null().equals(trials["method"] == "regularized")
     np.testing.assert_allclose(trials["mse"], core.error_grid(x).mse, rtol=1e-6)
@@ -89,7 +94,51 @@ def test_a_dissimilarity_matrix_has_no_grid():
 @pytest.mark.parametrize("exact", [False, True])
 def test_a_large_table_is_sampled_and_says_so_unless_exact(exact):
     outcome = run(with_gaps(20_000, 10), ranks=2, fractions=0.1, repeats=2, exact=exact)
-    assert codes(outcome) == ([] if exact else ["grid_sampled"])
+    assert codes(outcome) == ([] if exact else ["grid_sampled", "grid_hard_left_out"])
     for table in outcome.tables.values():
+        assert ("hard" in table["method"]) == exact
         assert set(table["approximate"]) == {not exact}
         assert set(table["n_rows"] == 20_000) == {exact}
+
+
+def test_methods_that_are_asked_for_get_every_mask_even_on_a_large_table():
+    trials = run(with_gaps(8000, 6), methods=["hard", "mean"], ranks=1, fractions=0.3, repeats=4).tables[
+        CompletionTrials
+    ]
+    assert trials.select("method", "repeat").rows() == [
+        (method, r) for method in ("hard", "mean") for r in (1, 2, 3, 4)
+    ]
+
+
+@pytest.mark.parametrize(("ranks", "said"), [("1-2", True), ("1-6", False)])
+def test_the_run_says_when_the_best_rank_is_the_last_one_tried(ranks, said):
+    grid = {"methods": ["mean", "regularized"], "ranks": ranks, "repeats": 2}
+    result = analyze(with_gaps(100, 12), stages=["grid"], grid=grid)
+    assert ("grid_best_rank_is_last" in result.table("notices")["code"]) == said
+    assert ("(the last tried)" in result.summary()) == said
+
+
+def test_the_summary_quotes_auto_beside_the_others_in_one_unit_and_says_what_to_use():
+    result = analyze(with_gaps(200, 8), stages=["grid"], impute={"method": "mean"})
+    cells = result.table("completion_grid").filter(fraction=0.2)
+    for method in ("auto", "regularized"):
+        assert f" {cells.filter(method=method)['mse'].min() ** 0.5:.3g}" in result.summary()
+    assert "MSE" not in result.summary()
+    assert "Use impute.method auto" in result.summary()
+
+
+def test_a_grid_that_a_few_cells_sway_says_so():
+    x = with_gaps(600, 6)
+    x[[5, 50], [0, 1]] = 300
+    assert "grid_uncertain" in codes(run(x, methods=["mean", "regularized"], ranks=2, fractions=0.2))
+
+
+def test_the_tables_own_pattern_shows_that_a_skipped_section_cannot_be_recovered():
+    rng = np.random.default_rng(0)
+    x = np.repeat(rng.normal(size=(400, 2)), 4, axis=1) + 0.3 * rng.normal(size=(400, 8))
+    with pytest.raises(SpecError, match="it has none"):
+        run(x, pattern="own")
+    x[:80, 4:] = np.nan
+    settings = {"methods": "regularized", "ranks": 2, "fractions": 0.2}
+    own, random = (run(x, pattern=name, **settings).tables[CompletionGrid]["mse"].item() for name in ("own", "random"))
+    assert random < 0.3 < 0.85 < own

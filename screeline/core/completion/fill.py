@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from screeline.core.arrays import Floats, Indices, Mask, as_count, as_matrix, check_choice
 from screeline.core.completion.bounds import natural_bounds
-from screeline.core.completion.ensemble.candidates import ENSEMBLE, Request
+from screeline.core.completion.ensemble.candidates import Request
 from screeline.core.completion.ensemble.learn import learn
 from screeline.core.completion.lowrank.fitting import LOW_RANK_METHODS, LowRankFit, fit_low_rank
 from screeline.core.scaling import moments
@@ -29,8 +29,8 @@ class Completion:
     weights: Mapping[str, float]  # the share of each candidate in the fills
     _errors: Callable[[], Floats] = field(repr=False)
     _gaps: Mask = field(repr=False)
-    iterations: int = 0
-    converged: bool = True  # mixtures take a fixed number of steps, and have nothing to fall short of
+    iterations: int | None = 0  # None for a blend, whose many fits take fixed numbers of steps
+    converged: bool | None = True
     rank: int | None = None
     penalty: float | None = None
     mss: float | None = None  # mean squared residual over the observed cells, for a low-rank method
@@ -63,33 +63,11 @@ def complete(
     request = checked(Request(method, rank, penalty, max_iter, tol), matrix.shape)
     if len(empty := np.flatnonzero(np.isnan(matrix).all(axis=0))):
         raise InputError(f"Column {empty[0]} of x has no observed value, so nothing can fill it. Leave it out.")
-    return _complete(matrix, request, as_count("seed", seed, least=0), None)
+    return fill(matrix, request, as_count("seed", seed, least=0), None)
 
 
-def fill(x: Floats, method: str, seed: int, groups: Indices | None = None) -> Completion:
-    """As `complete` with its defaults, unchecked. Columns with one number in `groups` are held out together."""
-    return _complete(x, Request(method), seed, groups)
-
-
-def checked(request: Request, shape: tuple[int, ...]) -> Request:
-    """Refuse what is malformed, or more than a table of this shape can support."""
-    check_choice("method", request.method, METHODS)
-    rank = None if request.rank is None else as_count("rank", request.rank)
-    most = min(shape) - 1
-    if (rank or int(request.method in LOW_RANK_METHODS)) > most:
-        remedy = f"Ask for a rank of at most {most}." if most else "Leave the rank out, and use the method auto."
-        raise SpecError(
-            f"Rank {rank or 1} is too high for {shape[0]:,} rows and {shape[1]:,} columns: "
-            f"a fit of that rank reproduces any fills, and so says nothing about them. {remedy}"
-        )
-    for name, value in (("penalty", request.penalty), ("tol", request.tol)):
-        if value is not None and (isinstance(value, bool) or not isinstance(value, Real) or not 0 <= value < math.inf):
-            raise SpecError(f"{name} must be a finite number of at least 0, not {value!r}.")
-    max_iter = None if request.max_iter is None else as_count("max_iter", request.max_iter)
-    return Request(request.method, rank, request.penalty, max_iter, request.tol)
-
-
-def _complete(x: Floats, request: Request, seed: int, groups: Indices | None) -> Completion:
+def fill(x: Floats, request: Request, seed: int, groups: Indices | None = None) -> Completion:
+    """As `complete`, unchecked. Columns with one number in `groups` are held out together."""
     gaps, method = np.isnan(x), request.method
     settled = request.penalty is not None if method == "soft" else request.rank is not None
     if method == "mean" or (method in LOW_RANK_METHODS and settled) or not gaps.any():
@@ -110,7 +88,25 @@ def _complete(x: Floats, request: Request, seed: int, groups: Indices | None) ->
     filled[gaps] = natural_bounds(x).clip(values, columns)
     weights = {name: result.weight for name, result in learned.results.items() if result.weight}
     rank_used = request.rank if method == "auto" else None
-    return Completion(filled, method, weights, errors.view, gaps, ENSEMBLE.iterations, rank=rank_used)
+    return Completion(filled, method, weights, errors.view, gaps, iterations=None, converged=None, rank=rank_used)
+
+
+def checked(request: Request, shape: tuple[int, ...]) -> Request:
+    """Refuse what is malformed, or more than a table of this shape can support."""
+    check_choice("method", request.method, METHODS)
+    rank = None if request.rank is None else as_count("rank", request.rank)
+    most = min(shape) - 1
+    if (rank or int(request.method in LOW_RANK_METHODS)) > most:
+        remedy = f"Ask for a rank of at most {most}." if most else "Leave the rank out, and use the method auto."
+        raise SpecError(
+            f"Rank {rank or 1} is too high for {shape[0]:,} rows and {shape[1]:,} columns: "
+            f"a fit of that rank reproduces any fills, and so says nothing about them. {remedy}"
+        )
+    for name, value in (("penalty", request.penalty), ("tol", request.tol)):
+        if value is not None and (isinstance(value, bool) or not isinstance(value, Real) or not 0 <= value < math.inf):
+            raise SpecError(f"{name} must be a finite number of at least 0, not {value!r}.")
+    max_iter = None if request.max_iter is None else as_count("max_iter", request.max_iter)
+    return Request(request.method, rank, request.penalty, max_iter, request.tol)
 
 
 def _of_low_rank(fit: LowRankFit, request: Request, errors: Callable[[], Floats], gaps: Mask) -> Completion:

@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from screeline.core.arrays import Floats, Indices
+from screeline.core.arrays import Floats, Indices, Mask
 from screeline.core.completion.bounds import Bounds, natural_bounds
 from screeline.core.runtime.threads import blocks
 from screeline.errors import SpecError
@@ -31,18 +32,24 @@ class Cells:
     values: Floats  # in the user's units; a share for a text cell
     errors: Floats
 
+    def named(self, part: slice = slice(None)) -> dict[str, Any]:
+        """The columns id, feature, value and category."""
+        columns = self.columns[part]
+        return {
+            "id": self.ids.gather(self.rows[part]),
+            "feature": self.transform.sources.gather(columns),
+            "value": np.where(self._is_text[columns], np.nan, self.values[part]),
+            "category": self.transform.categories.gather(columns),
+        }
+
     def table(self, part: slice = slice(None)) -> pl.DataFrame:
         """Rows of `imputed_cells`."""
-        columns, values = self.columns[part], self.values[part]
-        text = self.transform.categories.is_not_null().to_numpy()[columns]
-        return ImputedCells.build(
-            id=self.ids.gather(self.rows[part]),
-            feature=self.transform.sources.gather(columns),
-            value=np.where(text, np.nan, values),
-            category=self.transform.categories.gather(columns),
-            share=np.where(text, values, np.nan),
-            std_error=self.errors[part],
-        )
+        shares = np.where(self._is_text[self.columns[part]], self.values[part], np.nan)
+        return ImputedCells.build(**self.named(part), share=shares, std_error=self.errors[part])
+
+    @property
+    def _is_text(self) -> Mask:
+        return self.transform.categories.is_not_null().to_numpy()
 
     def content(self) -> Content:
         """All of them: in parts, if they are many."""

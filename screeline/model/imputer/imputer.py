@@ -14,6 +14,7 @@ from screeline.core.completion.ensemble.model import Model
 from screeline.core.completion.fill import checked
 from screeline.core.runtime.threads import one_blas_thread
 from screeline.errors import SpecError
+from screeline.model.censoring import keep_to_limits
 from screeline.model.imputer.cells import Cells, bounds_of, place
 from screeline.model.imputer.stored import model_tables, stored_model
 from screeline.model.transform import Matrix
@@ -44,7 +45,7 @@ class Imputer:
         """The imputer, and the evidence for it. A table with no gaps still gets one, for new rows."""
         impute, transform = spec.impute, matrix.transform
         try:
-            request = checked(Request(**impute.model_dump(exclude={"bounds"})), matrix.values.shape)
+            request = checked(Request(**impute.model_dump(exclude={"bounds", "draws"})), matrix.values.shape)
         except SpecError as error:
             raise SpecError(f"impute.rank: {error}") from None
         bounds = bounds_of(matrix, impute.bounds, natural=impute.method != "hard")
@@ -56,7 +57,9 @@ class Imputer:
         """Put a possible value in every gap."""
         if not np.isnan(matrix.values).any():
             return Filled(matrix, matrix.values)
-        return Filled(matrix, *place(matrix, *self.model.predict(matrix.values), self.bounds))
+        values, cells = place(matrix, *self.model.predict(matrix.values), self.bounds)
+        keep_to_limits(matrix, values, cells.rows, cells.columns, cells.values, cells.errors)
+        return Filled(matrix, values, cells)
 
     def tables(self) -> Tables:
         """All that `from_tables` needs."""

@@ -13,10 +13,11 @@ from screeline.core.completion.ensemble.factors import Factors
 from screeline.core.completion.ensemble.log_transform import LogTransform
 from screeline.core.completion.ensemble.mixtures import Mixtures
 from screeline.core.completion.ensemble.model import Member, Model, Predictor
+from screeline.core.completion.ensemble.trees import Trees
 from screeline.core.completion.lowrank.replay import Replay
 from screeline.errors import QueryError
 from screeline.schemas.tables.base import Table
-from screeline.schemas.tables.completion import FillFeatures, FillParameters
+from screeline.schemas.tables.completion import FillFeatures, FillParameters, FillTrees
 
 # The axes of each parameter's array.
 _KEYS = ("component", "position", "other_position")
@@ -40,8 +41,9 @@ def model_tables(model: Model, bounds: Bounds, features: pl.Series) -> dict[type
     columns = FillFeatures.build(
         position=np.arange(1, len(features) + 1),
         feature=features,
-        lowest=np.where(np.isinf(bounds.lowest), np.nan, bounds.lowest),
-        highest=np.where(np.isinf(bounds.highest), np.nan, bounds.highest),
+        **_bound_columns(bounds, ""),
+        **(_bound_columns(model.fences, "trusted_") if model.fences else {}),
+        guarded=model.fences is not None,
         center=model.center,
         scale=model.scale,
         calibration=model.calibration,
@@ -55,7 +57,7 @@ def model_tables(model: Model, bounds: Bounds, features: pl.Series) -> dict[type
         value=np.concatenate(values),
         **{name: pl.Series(key).replace(0, None) for name, key in zip(_KEYS, np.hstack(keys), strict=True)},
     )
-    return {FillFeatures: columns, FillParameters: numbers}
+    return {FillFeatures: columns, FillParameters: numbers, FillTrees: _trees_table(model.trees)}
 
 
 def stored_model(table: Callable[[str], pl.DataFrame]) -> tuple[Model, Bounds]:
@@ -83,9 +85,39 @@ def stored_model(table: Callable[[str], pl.DataFrame]) -> tuple[Model, Bounds]:
         weights=np.array([arrays["blend_weight"] for _, arrays in ordered]),
         error_weights=np.array([arrays["error_weight"] for _, arrays in ordered]),
         calibration=columns["calibration"].to_numpy(),
+        fences=_stored_bounds(columns, "trusted_") if columns["guarded"].any() else None,
+        trees=_stored_trees(table(FillTrees.table_name())),
     )
-    return model, Bounds(
-        columns["lowest"].fill_null(-np.inf).to_numpy(), columns["highest"].fill_null(np.inf).to_numpy()
+    return model, _stored_bounds(columns, "")
+
+
+def _bound_columns(bounds: Bounds, prefix: str) -> dict[str, Floats]:
+    return {prefix + end: np.where(np.isinf(values), np.nan, values) for end, values in vars(bounds).items()}
+
+
+def _stored_bounds(columns: pl.DataFrame, prefix: str) -> Bounds:
+    lowest, highest = columns[f"{prefix}lowest"].fill_null(-np.inf), columns[f"{prefix}highest"].fill_null(np.inf)
+    return Bounds(lowest.to_numpy(), highest.to_numpy())
+
+
+def _trees_table(corrections: tuple[Trees, ...]) -> pl.DataFrame:
+    parts = [
+        FillTrees.build(
+            position=trees.first + 1 + np.arange(len(trees.absent)),
+            first_position=trees.first + 1,
+            absent=trees.absent,
+            present=trees.present,
+            model=[trees.model, *[None] * (len(trees.absent) - 1)],
+        )
+        for trees in corrections
+    ]
+    return pl.concat(parts or [FillTrees.empty()])
+
+
+def _stored_trees(rows: pl.DataFrame) -> tuple[Trees, ...]:
+    return tuple(
+        Trees(own["position"][0] - 1, own["absent"].to_numpy(), own["present"].to_numpy(), own["model"][0])
+        for own in rows.sort("position").partition_by("first_position")
     )
 
 

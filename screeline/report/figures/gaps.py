@@ -5,6 +5,7 @@ from typing import Any
 
 import polars as pl
 
+from screeline.model.imputer.quoted import Quoted
 from screeline.report.facts import CANDIDATES, GRID, Facts
 from screeline.report.figures.figure import Choices, Figure, Kind, chosen, part_of
 from screeline.report.figures.style import (
@@ -19,7 +20,7 @@ from screeline.report.figures.style import (
     tips,
     whole_numbers,
 )
-from screeline.report.findings.gaps import grid_finding
+from screeline.report.findings.gaps import COLUMN_ERRORS, grid_finding, grid_unit
 from screeline.report.words import counted, named, number, percent
 
 _MOST_FEATURES, _MOST_BINS = 24, 160
@@ -89,7 +90,7 @@ def fills(facts: Facts) -> Figure | None:
         layer("text", {"align": "left", "dx": 4}, **place, text={"field": "text"}),
     ]
     reading = (
-        f"The fills miss by {number(fill['mse'] ** 0.5)} standard deviations on {fill['n_cells']:,} held-out cells."
+        f"Expect the fills to miss by {number(fill['mse'] ** 0.5)} SD, going by {fill['n_cells']:,} held-out cells."
     )
     note = "The darkest bar made the fills; the other blue bars are part of it."
     return Figure(
@@ -99,6 +100,37 @@ def fills(facts: Facts) -> Figure | None:
         tried,
         layers,
         max(22, min(240 // len(tried), 50)) * len(tried),
+        note,
+    )
+
+
+def fills_by_column(facts: Facts) -> Figure | None:
+    """The error to expect in each numeric column that has gaps, beside that of its mean."""
+    if not (fill := facts.fill) or fill["candidate"] == "mean":
+        return None
+    sql = COLUMN_ERRORS.format(candidate=fill["candidate"])
+    if (columns := facts.frame(sql).filter(pl.col("rmse_of_mean") > 0)).is_empty():
+        return None
+    shown = columns.head(_MOST_FEATURES).with_columns(share=pl.col("rmse") / pl.col("rmse_of_mean"))
+    texts = [f"±{number(own)} (±{number(mean)})" for own, mean in shown.select("rmse", "rmse_of_mean").rows()]
+    shown = shown.with_columns(text=pl.Series(texts))
+    y = category("feature", axis={"labelColor": INK})
+    x = amount("share", "Error, as a share of that of the column's mean", axis={"format": ".0%", "tickCount": 4})
+    layers = [
+        layer("bar", {"height": {"band": 0.7}, "cornerRadiusEnd": 2, "color": ACCENT}, x=x, y=y),
+        layer("text", {"x": "width", "dx": 8, "align": "left", "color": MUTED}, y=y, text={"field": "text"}),
+    ]
+    worst = shown.sort("share").row(-1, named=True)
+    reading = f"Fills gain least in {named(worst['feature'])}, with {percent(worst['share'])} of the error of its mean."
+    note = "Beside each bar is the root mean squared error in the column's own units, and in brackets that of its mean."
+    note += part_of(len(shown), len(columns), "features with gaps")
+    return Figure(
+        "The error in each column",
+        reading,
+        [sql],
+        shown,
+        layers,
+        min(max(24, 240 // len(shown)), 50) * len(shown),
         note,
     )
 
@@ -117,15 +149,23 @@ def _grid_note(cells: pl.DataFrame, shown: pl.DataFrame) -> str:
 
 
 def _shown_cells(cells: pl.DataFrame, most_ranks: int) -> pl.DataFrame:
-    best = cells.sort("mse").row(0, named=True)
+    best, quoted = cells.sort(pl.col("rank").is_null(), "mse").row(0, named=True), Quoted.of(cells).fraction
     return cells.filter(
         pl.col("rank").is_in(_thinned(cells["rank"], most_ranks, best["rank"])).fill_null(True),
-        pl.col("fraction").is_in(_thinned(cells["fraction"], _MOST_FRACTIONS, best["fraction"])),
-    ).with_columns(hidden=(100 * pl.col("fraction")).round(6).cast(pl.String).str.strip_suffix(".0") + "%")
+        pl.col("fraction").is_in(_thinned(cells["fraction"], _MOST_FRACTIONS, quoted)),
+    ).with_columns(
+        hidden=(100 * pl.col("fraction")).round(6).cast(pl.String).str.strip_suffix(".0") + "%",
+        error=pl.col("mse").sqrt(),
+        error_se=(pl.col("mse_se") / (2 * pl.col("mse").sqrt())).fill_nan(0),
+    )
 
 
 _CELL_TIPS = tips(
-    method="Method", hidden="Hidden", mse="MSE|.3~g", mse_se="Standard error|.2~g", converged_share="Converged|.0%"
+    method="Method",
+    hidden="Hidden",
+    error="Error|.3~g",
+    error_se="Its standard error|.2~g",
+    converged_share="Converged|.0%",
 )
 
 
@@ -136,14 +176,14 @@ def grid(facts: Facts) -> Figure | None:
     mse, is_mean = pl.col("mse"), pl.col("method") == "mean"
     shown = _shown_cells(cells, _MOST_RANKS).sort(~is_mean, "method", "rank", "fraction")
     texts = [
-        (f"{error:.2f}" if 0.1 <= error < 10 else f"{error:.2g}") + "*" * (share < 1)
-        for error, share in shown.select("mse", "converged_share").rows()
+        (f"{error:.2f}" if 0.1 <= error < 10 else f"{error:.2g}") + "*" * (share is not None and share < 1)
+        for error, share in shown.select("error", "converged_share").rows()
     ]
     name = pl.concat_str("method", "rank", separator=", M = ", ignore_nulls=True)
     shown = shown.with_columns(
         row=pl.when(is_mean).then(pl.lit("column means")).otherwise(name),
         text=pl.Series(texts),
-        best=mse == mse.min(),
+        best=mse == mse.min().over("fraction"),
         worse=(mse > mse.filter(is_mean).max().over("fraction")).fill_null(False),
     )
     worst = mse.filter(~pl.col("worse")).max()
@@ -159,7 +199,8 @@ def grid(facts: Facts) -> Figure | None:
         layer("rect", {"filled": False, "stroke": INK, "strokeWidth": 1.5}, data=shown.filter("best"), **place),
         layer("text", **place, text={"field": "text"}, tooltip=_CELL_TIPS),
     ]
-    note = "Mean squared error on hidden cells. Bluer is better, orange is worse than column means, "
+    note = f"Root mean squared error on hidden cells, in {grid_unit(facts)}. A frame marks the least of each column. "
+    note += "Bluer is better, orange is worse than column means, "
     note += "and * marks a cell in which some fits did not converge." + _grid_note(cells, shown)
     rows = shown["row"].n_unique()
     height, least = rows * min(max(21, 300 // rows), 42), 100 + 36 * shown["hidden"].n_unique()
@@ -180,14 +221,17 @@ def grid_lines(facts: Facts, fill: str | None = None) -> Figure | None:
         return None
     fill, everything = chosen("fill", fill, methods), facts.frame(GRID)
     cells = everything.filter(pl.col("method") == fill)
-    shown, means = _shown_cells(cells, 50), everything.filter(pl.col("method") == "mean").select(pl.col("mse").mean())
-    errors = [*shown["mse"], *means["mse"].drop_nulls()]
+    shown, means = (
+        _shown_cells(cells, 50),
+        everything.filter(pl.col("method") == "mean").select(error=pl.col("mse").mean().sqrt()),
+    )
+    errors = [*shown["error"], *means["error"].drop_nulls()]
     scale = (
         {"type": "log", "nice": False, "padding": 12}
         if max(errors) > 12 * min(errors) > 0
         else {"zero": False, "padding": 16, "nice": False}
     )
-    y = amount("mse", "Mean squared error", scale=scale, axis={"format": "~g"})
+    y = amount("error", f"Root mean squared error ({grid_unit(facts)})", scale=scale, axis={"format": "~g"})
     colour = category("hidden", "Share of cells hidden", scale={"scheme": {"name": "viridis", "extent": [0.85, 0]}})
     colour["legend"] = {"columns": 4, "symbolType": "stroke", "symbolStrokeWidth": 3, "columnPadding": 6}
     place = {"x": whole_numbers("rank", "Rank (M)", shown["rank"].to_list()), "y": y}
@@ -202,6 +246,7 @@ def grid_lines(facts: Facts, fill: str | None = None) -> Figure | None:
     ]
     best = cells.sort("mse", "rank").unique("fraction", keep="first")["rank"].sort()
     ranks = f"{best[0]}" if best[0] == best[-1] else f"{best[0]} to {best[-1]}, by share hidden"
+    ranks += ", and the last one tried may not be the best" * Quoted.of(cells).at_last_rank
     reading = f"With the method {fill}, the error is least at rank {ranks}."
     converged = (shown["converged_share"] == 1).all()
     note = "Every fit converged." if converged else "A cross marks a cell in which some fits did not converge."
@@ -212,6 +257,7 @@ def grid_lines(facts: Facts, fill: str | None = None) -> Figure | None:
 KINDS = (
     Kind("gaps", pattern),
     Kind("fills", fills),
+    Kind("fill_errors", fills_by_column),
     Kind("grid", grid),
     Kind("grid_lines", grid_lines, choices=_method_choices),
 )

@@ -32,6 +32,7 @@ class ImputeSpec(Section):
     tol: float | None = Field(
         None, ge=0, description="The relative change at which a low-rank method stops: 1e-7 for hard, else 1e-12."
     )
+    draws: int = Field(0, ge=0, le=1000, description="Multiple imputations to store in imputed_draws.")
     bounds: dict[str, Annotated[Interval, AfterValidator(_ordered)]] = Field(
         default_factory=dict,
         description="The least and greatest fill of any feature, such as {age: [0, 120]}; null leaves an end open.",

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from screeline import core
+from screeline.core.completion.lowrank.alternating import suits_alternating
 from screeline.core.completion.masks import PATTERNS, hide_in_pattern
 from screeline.core.runtime.seeds import generator
 from screeline.core.runtime.threads import using
@@ -85,7 +86,7 @@ def test_a_given_penalty_is_for_soft_alone():
 
 
 @pytest.mark.parametrize("pattern", PATTERNS)
-@pytest.mark.parametrize("x", [TABLE, with_gaps(3000, 50)], ids=["whole", "sampled"])
+@pytest.mark.parametrize("x", [TABLE, with_gaps(7000, 8)], ids=["whole", "sampled"])
 def test_adding_a_method_rank_fraction_or_repeat_changes_no_other_trial(pattern, x):
     few = core.error_grid(x, ["soft", "hard"], [3], [0.2], 1, pattern=pattern, exact=False)
     many = core.error_grid(
@@ -98,6 +99,7 @@ def test_mixture_and_auto_have_no_rank_beat_the_mean_and_change_with_nothing_els
     trials = core.error_grid(TABLE, ["mean", "mixture", "auto"], [1, 2], [0.2], 2)
     mean, mixture, auto = trials.cells()["mse"]
     assert np.isnan(trials.rank).all()
+    assert np.isnan([trials.iterations, trials.converged]).all(axis=0).tolist() == [False] * 2 + [True] * 4
     assert max(mixture, auto) < 0.7 * mean
     assert records(core.error_grid(TABLE, ["auto"], [3], [0.2], 1)) < records(trials)
 
@@ -128,24 +130,51 @@ def test_cells_are_the_mean_and_standard_error_over_repeats():
     np.testing.assert_allclose(cells["converged_share"], trials.converged.reshape(6, 5).mean(axis=1))
 
 
-@pytest.mark.parametrize("shape", [(30_000, 6), (64, 3000), (700, 400)])
-def test_a_large_table_is_sampled_only_on_request_and_the_sample_still_shows_the_rank(shape):
+@pytest.mark.parametrize("shape", [(30_000, 6), (20, 9000)])
+def test_a_long_table_is_sampled_only_on_request_and_keeps_its_short_side(shape):
     x = with_gaps(*shape, fraction=0.05)
     sampled = core.error_grid(x, ["mean", "regularized"], [1, 3], [0.1], 3, exact=False)
+    whole = core.error_grid(x, ["mean", "regularized"], [1, 3], [0.1], 3)
     assert sampled.approximate.all()
-    assert (sampled.n_rows * sampled.n_features < x.size / 4).all()
-    assert (np.diff(sampled.cells()["mse"]) < 0).all()
-    whole = core.error_grid(x, ["mean"], [1], [0.1], 1)
+    assert sorted([sampled.n_rows[0], sampled.n_features[0]]) == [min(shape), 6000]
     assert (whole.n_rows[0], whole.n_features[0], whole.approximate[0]) == (*shape, False)
+    assert sampled.cells()["mse"] == pytest.approx(whole.cells()["mse"], rel=0.06)
 
 
 def test_a_sample_of_a_sparse_table_has_no_empty_column():
-    x = with_gaps(3000, 60, fraction=0.5)
-    x[1:, :30] = np.nan
+    x = with_gaps(60_000, 8, fraction=0.3)
+    x[1:, :4] = np.nan
     x[0] = 1
     trials = core.error_grid(x, ["mean", "regularized"], [2], [0.2], 3, exact=False)
     assert np.isfinite(trials.mse).all()
-    assert (trials.n_features < 32).all()
+    assert trials.n_features.min() == 4
+
+
+def test_fewer_repeats_on_a_large_table_are_corrected_for_the_luck_of_their_masks():
+    rng = np.random.default_rng(0)
+    x = np.hstack([with_gaps(5000, 10, fraction=0.01), rng.random((5000, 30)) < 0.002])  # rare flags hold the error
+    settings = ["mean", "regularized"], [2], [0.15, 0.2, 0.3]
+    saved, whole = core.error_grid(x, *settings, exact=False), core.error_grid(x, *settings).cells()["mse"]
+    assert saved.repeat.max() == 2
+    plain = saved.mse.reshape(-1, 2).mean(axis=1)
+    assert np.abs(saved.cells()["mse"] / whole - 1).max() < 0.02 < np.abs(plain / whole - 1).max()
+
+
+@pytest.mark.parametrize(("shape", "fraction"), [((300, 70), 0.05), ((70, 300), 0.05), ((400, 60), 0.7)])
+def test_alternating_regressions_reach_the_fixed_point_of_the_plain_iteration(shape, fraction):
+    x = with_gaps(*shape, fraction=fraction)
+    assert suits_alternating(x, 4)
+    trials = core.error_grid(x, ["regularized"], [1, 3, 4], [0.2], 1, "none")
+    hidden = hide_in_pattern(x, "random", 0.2, generator(0, "grid", 1))
+    fills = [core.complete(np.where(hidden, np.nan, x), "regularized", rank).filled for rank in (1, 3, 4)]
+    assert trials.mse == pytest.approx([np.mean((filled - x)[hidden] ** 2) for filled in fills], rel=0.02)
+
+
+def test_the_default_grid_of_a_sparse_table_finds_its_rank_and_beats_column_means():
+    cells = core.error_grid(with_gaps(700, 200, fraction=0.8), None, range(1, 6), [0.2], exact=False).cells()
+    assert cells["method"].tolist() == ["mean", *["regularized"] * 5, "auto"]
+    assert cells["rank"][cells["mse"][:-1].argmin()] == 3
+    assert max(cells["mse"][3], cells["mse"][-1]) < 0.25 * cells["mse"][0]
 
 
 def test_a_constant_table_has_no_error_and_no_correlation():

@@ -29,7 +29,7 @@ def test_masks_are_nested_and_never_empty_a_row_or_column(n, p, gaps, pattern, s
         np.testing.assert_array_equal((observed & ~most).any(axis=axis), observed.any(axis=axis))
 
 
-@pytest.mark.parametrize("pattern", PATTERNS)
+@pytest.mark.parametrize("pattern", [pattern for pattern in PATTERNS if pattern != "own"])
 def test_the_fraction_is_a_share_of_the_observed_cells(pattern):
     x = TABLE.copy()
     x[:1000, :2] = np.nan
@@ -45,7 +45,7 @@ def test_random_masks_favour_no_cell():
     assert share == pytest.approx(0.25, abs=0.04)
 
 
-@pytest.mark.parametrize("pattern", PATTERNS)
+@pytest.mark.parametrize("pattern", [pattern for pattern in PATTERNS if pattern != "own"])
 def test_the_indicators_of_a_text_column_hide_together_and_count_once(pattern):
     hidden = hide_in_pattern(TABLE[:, :6], pattern, 0.5, default_rng(4), groups=np.array([0, 1, 2, 2, 2, 5]))
     assert (hidden[:, 2:5] == hidden[:, [2]]).all()
@@ -67,3 +67,21 @@ def test_column_pattern_depends_on_one_visible_column_and_not_on_the_hidden_valu
 def test_blocks_pattern_hides_long_runs_of_rows():
     hidden = hide_in_pattern(TABLE, "blocks", 0.2, default_rng(0))
     assert (hidden[1:] & hidden[:-1]).sum() > 0.95 * hidden.sum()
+
+
+def test_own_pattern_hides_whole_sections_in_rows_like_those_that_skipped_them():
+    x, skipped = TABLE.copy(), default_rng(1).random(2000) < 0.4 * (TABLE[:, 0] > 0)
+    x[skipped, 5:] = np.nan
+    hidden = hide_in_pattern(x, "own", 0.1, default_rng(2), groups=np.array([0, 1, 2, 3, 4, 5, 6, 6]))
+    assert not hidden[:, :5].any()
+    assert (hidden[:, 5:] == hidden[:, [5]]).all()
+    assert hidden[:, 5].sum() == pytest.approx(0.1 * (~skipped).sum(), abs=1)
+    assert TABLE[hidden[:, 5], 0].mean() > 0.4
+
+
+def test_own_pattern_hides_scattered_cells_in_proportion_to_each_columns_gaps():
+    x = np.where(default_rng(1).random(TABLE.shape) < [0.3, 0.1, 0.1, 0.1, 0, 0, 0, 0], np.nan, TABLE)
+    hidden = hide_in_pattern(x, "own", 0.1, default_rng(2))
+    shares = hidden.sum(axis=0) / (~np.isnan(x)).sum(axis=0)
+    assert shares[0] / shares[1:4].mean() == pytest.approx(3, abs=0.6)
+    assert not shares[4:].any()

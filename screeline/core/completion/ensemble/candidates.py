@@ -19,10 +19,12 @@ from screeline.core.completion.lowrank.fitting import LOW_RANK_METHODS, fit_low_
 # How a candidate sees a table from which cells are held out.
 View = Literal["standard", "logged", "centred", "given"]
 
-ENSEMBLE = Training(iterations=5, prior_rows=0.25, global_share=0.2, pooled_share=0.4, freedom=5.0, scattered=False)
+_ENSEMBLE = Training(iterations=5, prior_rows=0.25, global_share=0.2, pooled_share=0.4, freedom=5.0, scattered=False)
 # Hardly shrunk, so that a component can fit a family of near repeats, as in a designed experiment.
-_FINE = replace(ENSEMBLE, iterations=7, prior_rows=0.0, global_share=0.04, pooled_share=0.3)
+_FINE = replace(_ENSEMBLE, iterations=7, prior_rows=0.0, global_share=0.04, pooled_share=0.3)
 _RIDGES = (200, 12, 3, 0.8, 0.2, 0.04, 0.004, 0.0002)  # prior rows for each column
+_STAGES = (0.2, 0.004)
+_STEPS_ON_PATH, _FINAL_STEPS = 3, 30  # of EM
 _RANKS = (*range(1, 13), 15, 19, 24, 30, 40, 50)
 _KRIGING_RIDGES = (4.0, 1.2, 0.4, 0.12)
 
@@ -36,6 +38,8 @@ class Request:
     penalty: float | None = None
     max_iter: int | None = None
     tol: float | None = None
+    trees: bool = True  # whether boosted trees may correct a blend, where text columns have gaps
+    brief: bool = False  # on a small budget, for an estimate of the error
 
 
 @dataclass(frozen=True)
@@ -115,13 +119,20 @@ def _means(job: Job, settings: Sequence[Setting]) -> Iterator[Predictor]:
 
 
 def _gaussians(job: Job, settings: Sequence[Setting]) -> Iterator[Predictor]:
-    return fit_gaussians(job.table, [setting.penalty or 0 for setting in settings], 3 if len(settings) > 1 else 30)
+    ridges = [setting.penalty or 0 for setting in settings]
+    if len(ridges) > 1:
+        yield from fit_gaussians(job.table, ridges, _STEPS_ON_PATH)
+        return
+    # Under a light ridge, EM can take its own first fills for structure. So the final fit comes down in stages too.
+    stages = [ridge for stage in _STAGES if (ridge := stage * job.table.shape[1]) > ridges[0]] + ridges
+    *_, final = fit_gaussians(job.table, stages, _FINAL_STEPS // len(stages))
+    yield final
 
 
 def _mixtures(size: int, rows: int, job: Job, settings: Sequence[Setting]) -> Iterator[Predictor]:
     assert isinstance(job.base, Mixtures)
     table = job.table if rows >= len(job.table) else job.table[job.rng.permutation(len(job.table))[:rows]]
-    yield fit_mixtures(table, job.base, [size] * job.members, _FINE if size == LIMITS.fine_size else ENSEMBLE, job.rng)
+    yield fit_mixtures(table, job.base, [size] * job.members, _FINE if size == LIMITS.fine_size else _ENSEMBLE, job.rng)
 
 
 def _factors(plan: FitPlan, job: Job, settings: Sequence[Setting]) -> Iterator[Predictor]:

@@ -1,12 +1,12 @@
 """Kernels that condition Gaussian models on the observed cells of each row.
 
-With the precision matrix P at hand, a row with m gaps needs only the Cholesky factor of an m × m block of it. Factors
-are lower triangular and keep the reciprocals of their diagonals, which turns every later division into a product.
+With the precision matrix P at hand, a row with m gaps needs only the Cholesky factor of an m × m block of it.
 """
 
 import math
 
 from screeline.core.arrays import Floats, Indices
+from screeline.core.completion.cholesky import factorise, solve_back
 from screeline.core.runtime.jit import inlined, kernel, routine
 
 _NEGLIGIBLE_SHARE = 1e-3
@@ -22,46 +22,6 @@ def _find_gaps(
         gaps[count] = column
         count += math.isnan(row[column])
     return count
-
-
-@inlined
-def _factorise(
-    factor: Floats,  # in and out: at least size × size, lower triangle
-    right: Floats,  # in and out: at least size
-    size: int,
-) -> float:
-    """Turn A into L and `right` into L⁻¹ right, in place, where A = L Lᵀ. Returns −log |L|."""
-    product, logarithm = 1.0, 0.0
-    for a in range(size):
-        pivot, solved = factor[a, a], right[a]
-        for b in range(a):
-            entry = factor[a, b]
-            for c in range(b):
-                entry -= factor[a, c] * factor[b, c]
-            entry *= factor[b, b]
-            factor[a, b] = entry
-            pivot -= entry * entry
-            solved -= entry * right[b]
-        factor[a, a] = 1.0 / math.sqrt(max(pivot, 1e-12))
-        right[a] = solved * factor[a, a]
-        product *= factor[a, a]
-        if a % 16 == 15:  # one logarithm serves many pivots, but their product must not overflow
-            product, logarithm = 1.0, logarithm + math.log(product)
-    return logarithm + math.log(product)
-
-
-@routine
-def _solve_back(
-    factor: Floats,  # at least size × size
-    right: Floats,  # in and out: at least size
-    size: int,
-) -> None:
-    """Turn `right` into L⁻ᵀ right."""
-    for a in range(size - 1, -1, -1):
-        solved = right[a] * factor[a, a]
-        right[a] = solved
-        for b in range(a):
-            right[b] -= factor[a, b] * solved
 
 
 @routine
@@ -91,7 +51,7 @@ def _factorise_gaps(
     for a in range(count):
         for b in range(a + 1):
             factor[a, b] = precision[gaps[a], gaps[b]]
-    return _factorise(factor, right, count)
+    return factorise(factor, right, count)
 
 
 @routine
@@ -171,7 +131,7 @@ def condition_mixtures(
                 shares[i, k] = share = shares[i, k] / kept
                 if share == 0:
                     continue
-                _solve_back(factors[slot], steps[slot], count)
+                solve_back(factors[slot], steps[slot], count)
                 _invert(factors[slot], root, count)
                 spread = (freedom + distances[slot]) / (freedom + width - count) if freedom > 0 else 1.0
                 if len(moments):
@@ -215,7 +175,7 @@ def draw_from_components(
         for a in range(count):
             step[a] += noise[used + a]
         used += count
-        _solve_back(factor, step, count)
+        solve_back(factor, step, count)
         for a in range(count):
             x[i, gaps[a]] += step[a]
 
@@ -266,8 +226,8 @@ def condition_factors(
                     value = -loadings[j, a] if subtract else loadings[j, a]
                     for b in range(a + 1):
                         factor[a, b] += value * loadings[j, b]
-        _factorise(factor, scores[i], rank)
-        _solve_back(factor, scores[i], rank)
+        factorise(factor, scores[i], rank)
+        solve_back(factor, scores[i], rank)
         _invert(factor, roots[i], rank)
         if len(variances):
             _pass_on_variance(x[i], loadings, roots[i], factor, variances[i])

@@ -6,7 +6,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from screeline.core.arrays import Floats, Mask
+from screeline.core.arrays import Floats, Indices, Mask
 from screeline.core.completion.ensemble.conditioning import condition_factors
 from screeline.core.completion.ensemble.mixtures import Mixtures
 from screeline.core.completion.lowrank.blocks import leading_axes
@@ -45,6 +45,14 @@ class Factors:
         """The mean and variance of each gap of x, in row order."""
         (scores, _, passed), missing = self.posterior(x, variances=True), np.isnan(x)
         return (scores @ self.loadings.T + self.center)[missing], ((passed + 1) * self.noise**2)[missing]
+
+    def means_given_rest(self, x: Floats, components: Indices, columns: slice) -> Floats:
+        """What it expects in some columns of full rows, from their other cells. It has only one component."""
+        loadings, complete = self._whitened
+        others, own = loadings / self.noise[:, None], loadings[columns]
+        others[columns] = 0
+        scores = np.linalg.solve(complete - own.T @ own, (x @ others - self.center @ others).T).T
+        return scores @ self.loadings[columns].T + self.center[columns]
 
 
 def row_blocks(x: Floats) -> list[slice]:

@@ -39,7 +39,9 @@ class Mixtures:
 
     @cached_property
     def precisions(self) -> Floats:
-        return np.ascontiguousarray(np.linalg.inv(self.covariances), dtype=np.float64)
+        """As a product of roots: with dependent columns, a plain inverse is not positive definite after rounding."""
+        roots = np.linalg.inv(np.linalg.cholesky(self.covariances))
+        return np.ascontiguousarray(roots.transpose(0, 2, 1) @ roots, dtype=np.float64)
 
     @cached_property
     def _terms(self) -> tuple[Floats, Floats]:
@@ -73,6 +75,16 @@ class Mixtures:
         mean = found.first[missing] / members
         return mean, np.maximum(found.second[missing] / members - mean**2, 0)
 
+    def means_given_rest(self, x: Floats, components: Indices, columns: slice) -> Floats:
+        """What each full row's component expects in some columns, from the row's other cells."""
+        expected = x[:, columns].copy()
+        for k in np.unique(components):
+            rows, precision = components == k, self.precisions[k]
+            expected[rows] -= (x[rows] - self.means[k]) @ np.linalg.solve(
+                precision[columns, columns], precision[columns]
+            ).T
+        return expected
+
     def member(self, index: int) -> "Mixtures":
         """One of the mixtures alone."""
         start, stop = self.starts[index : index + 2]
@@ -88,7 +100,9 @@ def joined(parts: Sequence[Mixtures]) -> Mixtures:
     return Mixtures(np.cumsum(sizes), weights, means, covariances, parts[0].freedom)
 
 
-def fit_gaussians(x: Floats, ridges: Iterable[float], iterations: int) -> Iterator[Mixtures]:
+def fit_gaussians(
+    x: Floats, ridges: Iterable[float], iterations: int, least_gain: float = _SETTLED
+) -> Iterator[Mixtures]:
     """A Gaussian for each ridge, the number of uncorrelated rows that its prior is worth. Each starts from the last."""
     (n, width), missing, zeroed = x.shape, np.isnan(x), np.nan_to_num(x)
     means, products = np.zeros((1, width)), (zeroed.T @ zeroed + np.diag(missing.sum(axis=0)))[None]
@@ -101,7 +115,7 @@ def fit_gaussians(x: Floats, ridges: Iterable[float], iterations: int) -> Iterat
                 break
             found = model.expect(x, learn=True)
             settled, log_likelihood = (
-                abs(found.log_likelihood[0] - log_likelihood) < _SETTLED * n,
+                abs(found.log_likelihood[0] - log_likelihood) < least_gain * n,
                 found.log_likelihood[0],
             )
             _, means, products = _scatter(found.moments)

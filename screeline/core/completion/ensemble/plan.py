@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from screeline.core.arrays import Floats, Indices
-from screeline.core.completion.ensemble.tiers import COSTS, LIMITS, WITH_GAPS, WITHOUT_GAPS, Tier
+from screeline.core.completion.ensemble.tiers import BRIEF, COSTS, LIMITS, WITH_GAPS, WITHOUT_GAPS, Tier
 
 
 @dataclass(frozen=True)
@@ -13,12 +13,12 @@ class FitPlan:
     """Which candidates are tried, and how hard."""
 
     rows: int  # in the sample that everything is fitted on
-    folds: int
+    most_folds: int
     fraction: float  # of the observed cells, held out in each fold
     gaussian: bool
     mixture_sizes: tuple[int, ...]
     mixture_rows: int  # 0 for no mixtures
-    trial_members: int  # mixtures of each size on each fold
+    trial_members: int  # mixtures of each size, over all folds
     members: int  # mixtures in the final blend
     components: int  # the most that the final blend may have, since each is stored and has to visit every gap
     factors: bool  # beside the Gaussian; without one there is always a factor model
@@ -45,9 +45,9 @@ class _Shape:
         return min(self.tier.budget + self.tier.budget_per_cell * self.n * self.p, self.tier.most_budget)
 
 
-def plan_fits(x: Floats) -> FitPlan:
+def plan_fits(x: Floats, *, brief: bool = False) -> FitPlan:
     """The plan for x (n × p)."""
-    shape = _shape_of(x)
+    shape = _shape_of(x, BRIEF if brief else WITH_GAPS)
     n, p, tier = shape.n, shape.p, shape.tier
     gaussian, rows = _base_model(shape)
     components = _affordable_components(shape)
@@ -57,8 +57,7 @@ def plan_fits(x: Floats) -> FitPlan:
     sweeps = shape.budget / (sweep * mixture_rows if mixture_rows else COSTS.gaussian_passes * shape.visit * n)
 
     cells = rows * p * shape.density
-    wanted_folds = np.ceil(LIMITS.enough_held_out / (LIMITS.fold_share * cells))
-    folds = int(np.clip(min(wanted_folds, sweeps / LIMITS.sweeps_per_fold), 1, tier.most_folds))
+    folds = int(np.clip(sweeps / LIMITS.sweeps_per_fold, 1, tier.most_folds))
     most_held_out = max(LIMITS.most_held_out, LIMITS.least_held_out_per_column * p)
     most_members = min(tier.most_members, LIMITS.spare_members + LIMITS.members_per_column * p)
 
@@ -67,12 +66,12 @@ def plan_fits(x: Floats) -> FitPlan:
     iterations = tier.factor_iterations[shape.density <= LIMITS.mostly_gaps]
     return FitPlan(
         rows=rows,
-        folds=folds,
+        most_folds=folds,
         fraction=min(LIMITS.fold_share, most_held_out / cells),
         gaussian=gaussian,
         mixture_sizes=sizes,
         mixture_rows=mixture_rows,
-        trial_members=max(1, int(min(sweeps / LIMITS.sweeps_per_trial_member, tier.most_trial_members)) // folds),
+        trial_members=int(min(sweeps / LIMITS.sweeps_per_trial_member, tier.most_trial_members)),
         members=int(np.clip(2 * sweeps, LIMITS.least_members, most_members)),
         components=components,
         factors=tier.specialists and p >= LIMITS.factor_columns and not (long_and_dense and mixture_rows),
@@ -84,10 +83,10 @@ def plan_fits(x: Floats) -> FitPlan:
     )
 
 
-def _shape_of(x: Floats) -> _Shape:
+def _shape_of(x: Floats, with_gaps: Tier) -> _Shape:
     n, p = x.shape
     gaps = np.count_nonzero(np.isnan(x), axis=1)
-    tier = WITH_GAPS if gaps.any() else WITHOUT_GAPS
+    tier = with_gaps if gaps.any() else WITHOUT_GAPS
     return _Shape(n, p, 1 - float(gaps.mean()) / p, int(np.count_nonzero(gaps)), _visit(gaps, p), tier)
 
 

@@ -5,6 +5,7 @@ redrawn table has the model's own moments, so its covariance is neither inflated
 """
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,13 +15,16 @@ from screeline.core.completion.ensemble.conditioning import draw_from_components
 from screeline.core.completion.ensemble.factors import Factors, fit_factors, row_blocks
 from screeline.core.completion.ensemble.learn import Learned
 from screeline.core.completion.ensemble.mixtures import Mixtures, Training, fit_gaussians, fit_mixtures
+from screeline.core.completion.ensemble.plan import FitPlan
 from screeline.core.runtime.seeds import generator, sample
 from screeline.core.runtime.threads import map_threads, one_blas_thread
 
-_TRAINING = Training(iterations=14, prior_rows=1.0, global_share=0.0, pooled_share=1.0, freedom=0.0, scattered=True)
+TRAINING = Training(iterations=14, prior_rows=1.0, global_share=0.0, pooled_share=1.0, freedom=0.0, scattered=True)
 _SIZES = ((12, 3, 1), (8, 5, 2))  # two jobs of equal cost
 _MOST_ROWS = 3000
 _COST_OF_A_PARAMETER = 1.5  # in log likelihood: AIC3 (Bozdogan 1993)
+_ROWS_PER_COLUMN, _FEW_COLUMNS = 5, 10  # a full covariance needs that many rows, unless it is this small
+_SPARSE = 0.4  # share of gaps
 
 
 @dataclass(frozen=True)
@@ -34,9 +38,28 @@ class MixtureDraws:
     precisions: Floats
     thresholds: NDArray[np.float32]  # n × (K − 1): each row's cumulative responsibilities
 
+    @classmethod
+    def of(cls, x: Floats, center: Floats, scale: Floats, mixture: Mixtures) -> Self:
+        """The mixture is one of (x − center) / scale."""
+
+        def thresholds(rows: slice) -> NDArray[np.float32]:
+            if len(mixture.weights) == 1:
+                return np.zeros((rows.stop - rows.start, 0), np.float32)
+            shares = mixture.expect((x[rows] - center) / scale, learn=False).shares
+            return shares.cumsum(axis=1)[:, :-1].astype(np.float32)
+
+        stacked = np.concatenate(map_threads(thresholds, row_blocks(x)))
+        return cls(x, center, scale, mixture.means, mixture.precisions, stacked)
+
     def __call__(self, rng: np.random.Generator, rows: Indices) -> Floats:
+        return self.from_components(rng, rows, self.components(rng, rows))
+
+    def components(self, rng: np.random.Generator, rows: Indices) -> Indices:
+        chosen: Indices = (rng.random((len(rows), 1), np.float32) >= self.thresholds[rows]).sum(axis=1, dtype=np.int64)
+        return chosen
+
+    def from_components(self, rng: np.random.Generator, rows: Indices, components: Indices) -> Floats:
         drawn, width = self.x[rows], self.x.shape[1]
-        components = (rng.random((len(drawn), 1), np.float32) >= self.thresholds[rows]).sum(axis=1, dtype=np.int64)
         for part in row_blocks(drawn):
             block = (drawn[part] - self.center) / self.scale
             missing = np.isnan(block)
@@ -56,6 +79,14 @@ class FactorDraws:
     scores: Floats  # n × r
     roots: NDArray[np.float32]  # n × r × r
 
+    @classmethod
+    def of(cls, x: Floats, model: Factors) -> Self:
+        def posterior(rows: slice) -> tuple[Floats, NDArray[np.float32]]:
+            scores, roots, _ = model.posterior(x[rows])
+            return scores, roots.astype(np.float32)
+
+        return cls(x, model, *map(np.concatenate, zip(*map_threads(posterior, row_blocks(x)), strict=True)))
+
     @one_blas_thread()
     def __call__(self, rng: np.random.Generator, rows: Indices) -> Floats:
         drawn, model = self.x[rows], self.model
@@ -71,31 +102,20 @@ class FactorDraws:
 @one_blas_thread()
 def predictive_draws(x: Floats, learned: Learned, seed: int) -> Redraw:
     """The redraws of the table that was learned from."""
-    base, table, center, scale = learned.base, learned.table, learned.model.center, learned.model.scale
+    table, center, scale, plan = learned.sample.table, learned.sample.center, learned.sample.scale, learned.plan
+    if suits_mixture(table, plan):
+        return MixtureDraws.of(x, center, scale, likeliest_mixture(table, plan, seed))
+    base = learned.model.members[0].predictor
+    if not isinstance(base, Factors):
+        base = fit_factors(table, plan.factor_rank, plan.factor_iterations)
+    return FactorDraws.of(x, Factors(base.center * scale + center, base.loadings * scale[:, None], base.noise * scale))
+
+
+def suits_mixture(table: Floats, plan: FitPlan) -> bool:
+    """Whether it has the rows and the cells for a full covariance."""
     n, p = table.shape
-    sparse = learned.plan.factors and np.isnan(table).mean() > 0.4
-    if isinstance(base, Mixtures) and (n >= 5 * p or p <= 10) and not sparse:
-        rows = table[sample(generator(seed, "redraw rows"), n, min(_MOST_ROWS, learned.plan.mixture_rows))]
-        mixture = _likeliest_mixture(rows, _unshrunk_gaussian(table), seed)
-
-        def thresholds(rows: slice) -> NDArray[np.float32]:
-            if len(mixture.weights) == 1:
-                return np.zeros((rows.stop - rows.start, 0), np.float32)
-            shares = mixture.expect((x[rows] - center) / scale, learn=False).shares
-            return shares.cumsum(axis=1)[:, :-1].astype(np.float32)
-
-        stacked = np.concatenate(map_threads(thresholds, row_blocks(x)))
-        return MixtureDraws(x, center, scale, mixture.means, mixture.precisions, stacked)
-
-    if not isinstance(base, Factors):  # too few rows or cells for a full covariance
-        base = fit_factors(table, learned.plan.factor_rank, learned.plan.factor_iterations)
-    model = Factors(base.center * scale + center, base.loadings * scale[:, None], base.noise * scale)
-
-    def posterior(rows: slice) -> tuple[Floats, NDArray[np.float32]]:
-        scores, roots, _ = model.posterior(x[rows])
-        return scores, roots.astype(np.float32)
-
-    return FactorDraws(x, model, *map(np.concatenate, zip(*map_threads(posterior, row_blocks(x)), strict=True)))
+    sparse = plan.factors and np.isnan(table).mean() > _SPARSE
+    return plan.gaussian and (n >= _ROWS_PER_COLUMN * p or p <= _FEW_COLUMNS) and not sparse
 
 
 def _unshrunk_gaussian(table: Floats) -> Mixtures:
@@ -106,14 +126,16 @@ def _unshrunk_gaussian(table: Floats) -> Mixtures:
     return next(fit_gaussians(table, [n * chance / (1 - chance) + 0.002 * p], 20))
 
 
-def _likeliest_mixture(table: Floats, gaussian: Mixtures, seed: int) -> Mixtures:
+def likeliest_mixture(table: Floats, plan: FitPlan, seed: int) -> Mixtures:
     """The mixture whose likelihood best pays for its size; the Gaussian itself unless one clearly does."""
+    gaussian = _unshrunk_gaussian(table)
+    table = table[sample(generator(seed, "redraw rows"), len(table), min(_MOST_ROWS, plan.mixture_rows))]
     n, p = table.shape
 
     def best_of(sizes: list[int]) -> tuple[float, Mixtures]:
-        fitted = fit_mixtures(table, gaussian, sizes, _TRAINING, generator(seed, "redraw", sizes[-1]))
+        fitted = fit_mixtures(table, gaussian, sizes, TRAINING, generator(seed, "redraw", sizes[-1]))
         rows = fitted.weights * n
-        free = rows / (rows + 1 + _TRAINING.prior_rows * p)  # the part of a covariance that is a component's own
+        free = rows / (rows + 1 + TRAINING.prior_rows * p)  # the part of a covariance that is a component's own
         own = np.add.reduceat(free, fitted.starts[:-1]) * (1 - 1 / np.array(sizes))
         parameters = np.array(sizes) * (p + 1) + own * p * (p + 1) / 2
         scores = fitted.expect(table, learn=False).log_likelihood - _COST_OF_A_PARAMETER * parameters

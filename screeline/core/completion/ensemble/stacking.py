@@ -10,7 +10,7 @@ _COLUMN_PRIOR = 30.0
 _CELLS_FOR_OWN_WEIGHTS = 20
 _WIDEST_FOR_CORRELATIONS = 100
 _CALIBRATION_PRIOR_CELLS = 40
-_OPTIMISM_CELLS = 20  # the blend was chosen on these same cells, which flatters it by about this many
+_OPTIMISM_CELLS = 10  # the candidates were tuned on these same cells, which flatters them by about this many
 _COVERAGE, _NORMAL_QUANTILE = 0.953, 1.959964
 
 
@@ -26,9 +26,9 @@ def table_weights(errors: Floats, prior: Floats) -> Floats:
 
 def column_weights(errors: Floats, columns: Indices, weights: Floats, width: int) -> Floats:
     """Weights for each column (candidates × width), which leave the table's only as far as its own cells warrant."""
-    if len(columns) < _CELLS_FOR_OWN_WEIGHTS * width or len(weights) == 1:
-        return np.repeat(weights[:, None], width, axis=1)
     counts = np.bincount(columns, minlength=width)
+    if len(columns) <= _CELLS_FOR_OWN_WEIGHTS * np.count_nonzero(counts):
+        return np.repeat(weights[:, None], width, axis=1)
     parts = np.split(errors.T[columns.argsort(kind="stable")], counts.cumsum()[:-1])
     grams = np.array([part.T @ part for part in parts])
     # Where a few cells hold most of the disagreement between candidates, there is less evidence than cells.
@@ -38,22 +38,27 @@ def column_weights(errors: Floats, columns: Indices, weights: Floats, width: int
     return np.ascontiguousarray(_on_simplex(grams, weights, _COLUMN_PRIOR * noise).T)
 
 
-def belief_in_structure(table: Floats, blend_errors: Floats, mean_errors: Floats) -> float:
+def belief_in_structure(correlated: float, blend_errors: Floats, mean_errors: Floats) -> float:
     """From 0 to 1: how clearly the columns are correlated, or else how clearly the blend beats column means.
 
     On a small table of noise, whichever candidate was lucky on the held-out cells would otherwise be trusted.
     """
     gains = mean_errors**2 - blend_errors**2
     clarity = max(gains.sum(), 0) ** 2 / (4 * ((gains - gains.sum() / max(len(gains), 1)) ** 2).sum() + 1e-30)
-    if 1 < table.shape[1] <= _WIDEST_FOR_CORRELATIONS:
-        observed, zeroed = (~np.isnan(table)).astype(float), np.nan_to_num(table)
-        counts, sums, pairs = (observed.T @ observed).clip(1), zeroed.T @ observed, np.triu_indices(table.shape[1], 1)
-        squares = ((zeroed**2).T @ observed - sums**2 / counts).clip(1e-9)
-        explained = (zeroed.T @ zeroed - sums * sums.T / counts) ** 2 / (squares * squares.T)
-        # Bartlett's statistic for each pair; with no correlation, their sum is chi-squared.
-        statistic = -((counts[pairs] - 2.5).clip(0) * np.log1p(-explained[pairs].clip(max=1 - 1e-12))).sum()
-        clarity = max(clarity, statistic / (len(pairs[0]) + 1.5 * np.sqrt(2 * len(pairs[0]))))
-    return float(1 - max(clarity, 1) ** -3.0)
+    return float(1 - max(clarity, correlated, 1) ** -3.0)
+
+
+def correlation_clarity(table: Floats) -> float:
+    """The evidence that a standardised table's columns are correlated, as a multiple of what chance reaches."""
+    if not 1 < table.shape[1] <= _WIDEST_FOR_CORRELATIONS:
+        return 0
+    observed, zeroed = (~np.isnan(table)).astype(float), np.nan_to_num(table)
+    counts, sums, pairs = (observed.T @ observed).clip(1), zeroed.T @ observed, np.triu_indices(table.shape[1], 1)
+    squares = ((zeroed**2).T @ observed - sums**2 / counts).clip(1e-9)
+    explained = (zeroed.T @ zeroed - sums * sums.T / counts) ** 2 / (squares * squares.T)
+    # Bartlett's statistic for each pair; with no correlation, their sum is chi-squared.
+    statistic = -((counts[pairs] - 2.5).clip(0) * np.log1p(-explained[pairs].clip(max=1 - 1e-12))).sum()
+    return float(statistic / (len(pairs[0]) + 1.5 * np.sqrt(2 * len(pairs[0]))))
 
 
 def _on_simplex(grams: Floats, prior: Floats, strengths: Floats) -> Floats:
@@ -79,8 +84,6 @@ def _on_simplex(grams: Floats, prior: Floats, strengths: Floats) -> Floats:
 
 def calibrate(errors: Floats, variances: Floats, columns: Indices, width: int) -> Floats:
     """For each column, the multiple of the predicted deviation with which ± 1.96 covers 95% of the held-out errors."""
-    if not len(errors):
-        return np.ones(width)
     ratios = errors**2 / variances.clip(1e-20)
     capped = ratios.clip(max=np.quantile(ratios, 0.98)) + 1e-12
     totals = np.bincount(columns, capped, width) + _CALIBRATION_PRIOR_CELLS * capped.mean()

@@ -3,7 +3,7 @@
 Work is counted in units of roughly a nanosecond of one core.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,20 @@ WITH_GAPS = Tier(
     factor_iterations=(4, 10),
     specialists=True,
 )
+# The error grid's `auto`, whose squared error is a few percent higher for a third of the work.
+BRIEF = replace(
+    WITH_GAPS,
+    budget=1.5e8,
+    budget_per_cell=300,
+    most_budget=4.5e8,
+    factor_budgets=4,
+    most_rows=2000,
+    least_sweeps=2,
+    most_folds=1,
+    most_trial_members=1,
+    most_members=4,
+    stored_numbers=1e5,
+)
 # Only rows that come later can need this model, so it must cost next to nothing.
 WITHOUT_GAPS = Tier(
     budget=4e7,
@@ -75,7 +89,6 @@ class Limits:
     """The shapes on which each candidate pays, and the sizes of the held-out sets. They hold in every tier."""
 
     fold_share: float = 0.125  # of the observed cells
-    enough_held_out: int = 500  # cells, at which no further fold is added
     most_held_out: int = 30_000  # cells in a fold,
     least_held_out_per_column: int = 4  # unless a wide table needs more
     sweeps_per_fold: int = 4
@@ -129,5 +142,46 @@ class Costs:
     factor_step_per_column: float = 800
 
 
+@dataclass(frozen=True)
+class Holding:
+    """How cells are held out."""
+
+    enough_scattered: int = 500  # cells, at which no further fold is added
+    enough_together: int = 2000  # errors within one row go together, so each cell says less
+    receiver_share: float = 0.2  # of the rows, which take another's gaps in a fold
+    most_chance: float = 0.4  # of any cell or row, so that some like it are always left to learn from
+    least_own: int = 12  # cells in the table's own patterns, with fewer than which cells are drawn at random
+    least_per_column: int = 10  # held-out cells, below which a column is topped up,
+    least_column_share: float = 0.02  # unless that is over this share of its cells
+    top_up_rows: float = 0.3  # the least share of the rows that are open to it: those that have lost fewest cells
+
+
+@dataclass(frozen=True)
+class Boosting:
+    """Which columns get trees, and how those grow."""
+
+    least_rows: int = 800  # with fewer, trees find nothing that the blend has not
+    least_checked: int = 40  # held-out cells
+    text_rows: int = 20_000  # the most that are learned from
+    numeric_rows: int = 6000  # the blend has less to gain there
+    most_columns: int = 16
+    most_work: float = 2.5e7  # rows × fitted columns × categories, over all the columns,
+    filling_work: int = 4  # where filling the rows counts as this many more categories
+    most_visits: float = 4e6  # gaps × categories, each of which passes through every round's tree
+    rounds: int = 60
+    text_patience: int = 25  # rounds; trees can be slow to find a pure interaction
+    numeric_patience: int = 6
+    learning_rate: float = 0.15
+    leaves: int = 24
+    leaf_rows: int = 20
+    ridge: float = 5.0
+    bins: int = 255
+    least_share: float = 0.03  # the blend's shares can be 0 or negative, and have no logarithm
+    clear_gain: float = 1.0  # standard errors by which trees must beat the blend
+    least_error_share: float = 0.25  # of the blend's squared error that standard errors take to be left
+
+
 LIMITS = Limits()
+BOOSTING = Boosting()
+HOLDING = Holding()
 COSTS = Costs()

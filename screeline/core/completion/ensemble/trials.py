@@ -5,18 +5,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from screeline.core.arrays import Floats, Indices, Mask
+from screeline.core.arrays import Floats, Mask
 from screeline.core.completion.ensemble.candidates import Candidate, Iterated, Job, Setting, View
 from screeline.core.completion.ensemble.factors import row_blocks
+from screeline.core.completion.ensemble.holding_out import HeldOut
 from screeline.core.completion.ensemble.log_transform import LogTransform
 from screeline.core.completion.ensemble.model import Predictor
 from screeline.core.completion.ensemble.plan import FitPlan
-from screeline.core.completion.masks import hide
 from screeline.core.runtime.seeds import generator
 from screeline.core.runtime.threads import map_threads
 from screeline.core.scaling import center_and_scale
 
 _PATIENCE = 2  # settings that are no better than the best, before a search ends
+_TOP_UP_WEIGHT = 0.1  # in choosing a setting, of a cell in a column with next to no gaps
 
 
 @dataclass(frozen=True)
@@ -63,26 +64,22 @@ class _Fold:
 
 
 class Folds:
-    """Disjoint sets of held-out cells of a standardised table."""
+    """A standardised table, once for each set of held-out cells."""
 
     def __init__(
         self,
         table: Floats,
+        held_out: HeldOut,
         log_transform: LogTransform | None,
         views: Set[View],
         plan: FitPlan,
         seed: int,
-        groups: Indices | None,
     ) -> None:
-        self._log_transform, self._members, self._seed = log_transform, plan.trial_members, seed
-        masks, left = [], ~np.isnan(table)
-        for fold in range(plan.folds):
-            hidden = hide(left, plan.fraction / (1 - fold * plan.fraction), generator(seed, "folds", fold), groups)
-            if hidden.any():
-                masks.append(hidden)
-                left &= ~hidden
-        self.columns = np.concatenate([np.zeros(0, np.int64), *(np.nonzero(hidden)[1] for hidden in masks)])
-        self.truth = np.concatenate([np.zeros(0), *(table[hidden] for hidden in masks)])
+        masks, self.topped_up = held_out.masks, held_out.topped_up
+        self._log_transform, self._seed = log_transform, seed
+        self._members = max(1, plan.trial_members // max(len(masks), 1))
+        _, self.rows, self.columns = np.nonzero(np.reshape(masks, (-1, *table.shape)))
+        self.truth = table[self.rows, self.columns]
         seen = {view: log_transform.forward(table) if log_transform and view == "logged" else table for view in views}
         self._folds = {view: [_Fold.of(seen[view], hidden, view) for hidden in masks] for view in views}
 
@@ -100,7 +97,7 @@ class Folds:
             means, variances = np.concatenate(list(map(_Fold.recall, folds, fits)), axis=1)
             if self._log_transform and candidate.logged:
                 means, variances = self._log_transform.back(means, variances, self.columns)
-            error = float(np.sum((means - self.truth) ** 2))
+            error = float(np.where(self.topped_up[self.columns], _TOP_UP_WEIGHT, 1) @ (means - self.truth) ** 2)
             if best is None or error < least:
                 best, least, waited = Trial(candidate, setting, fits, means, variances), error, 0
             elif (waited := waited + 1) == _PATIENCE:

@@ -1,96 +1,40 @@
 """The error grid: hide cells whose values are known, fill them, and measure the error."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, fields
+from collections.abc import Iterable
+from dataclasses import fields
 from numbers import Real
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from screeline.core.arrays import Floats, Indices, Mask, as_count, as_matrix, check_choice
-from screeline.core.completion.fill import METHODS, fill
-from screeline.core.completion.grid.size import check_work, draw_sample, sample_shape
-from screeline.core.completion.lowrank.fitting import LOW_RANK_METHODS, LowRankProblem
-from screeline.core.completion.masks import PATTERNS, hide_in_pattern
+from screeline.core.arrays import Floats, Indices, as_count, as_matrix, check_choice
+from screeline.core.completion.fill import METHODS
+from screeline.core.completion.grid.results import Trials
+from screeline.core.completion.grid.scoring import Job, Settings, Table, errors_of_means, scaling, under_mask
+from screeline.core.completion.grid.size import SIZES, check_work, draw_sample, is_small, repeats_to_hide, sample_shape
+from screeline.core.completion.lowrank.fitting import LOW_RANK_METHODS
+from screeline.core.completion.masks import PATTERNS, indicators
 from screeline.core.runtime.seeds import generator
-from screeline.core.runtime.threads import map_workers, one_blas_thread
-from screeline.core.scaling import SCALINGS, center_and_scale, extremes, indicator_scale
+from screeline.core.runtime.threads import map_threads, map_workers, one_blas_thread
+from screeline.core.scaling import SCALINGS, center_and_scale
 from screeline.errors import InputError, SpecError
 
 _DEFAULT_RANKS = range(1, 9)
-# Steps of 1e-5 standard deviations no longer show in a mean squared error. `hard` keeps its own rule.
-_TOL = {"soft": 1e-10, "regularized": 1e-10}
-_MAX_ITER_ON_SAMPLE = 100
+_OPTIONAL = ("rank", "penalty", "iterations", "converged", "difficulty")
 
 
 class NothingToHideError(InputError):
     """Every observed cell is the last of its row or column."""
 
 
-@dataclass(frozen=True)
-class Trials:
-    """One entry for each fit, in order of method, rank, fraction and repeat. NaN stands for no value."""
-
-    method: NDArray[np.str_]
-    rank: Floats
-    penalty: Floats
-    fraction: Floats
-    repeat: Indices  # from 1
-    mse: Floats
-    correlation: Floats
-    iterations: Indices
-    converged: Mask
-    n_hidden: Indices
-    n_rows: Indices
-    n_features: Indices
-    approximate: Mask
-
-    def cells(self) -> dict[str, NDArray[Any]]:
-        """The means over the repeats, as the columns of `completion_grid`."""
-        keys = np.rec.fromarrays([self.method, np.nan_to_num(self.rank), self.fraction])
-        first = np.flatnonzero(np.append(True, keys[1:] != keys[:-1]))
-        count = np.diff(first, append=len(keys))
-        mse = np.add.reduceat(self.mse / count.repeat(count), first)
-        deviation = np.hypot.reduceat(np.abs(self.mse - mse.repeat(count)), first)
-        return {
-            **{name: getattr(self, name)[first] for name in ("method", "rank", "fraction", "approximate")},
-            **{name: np.maximum.reduceat(getattr(self, name), first) for name in ("n_rows", "n_features")},
-            "mse": mse,
-            "mse_se": deviation / np.sqrt(np.where(count > 1, count * (count - 1), np.nan)),
-            "converged_share": np.add.reduceat(self.converged.astype(np.int64), first) / count,
-        }
-
-
-@dataclass(frozen=True)
-class _Settings:
-    methods: list[str]
-    ranks: list[int]
-    scale: str
-    seed: int
-    pattern: str
-    penalty: float | None
-
-
-@dataclass(frozen=True)
-class _Table:
-    """The table or sample of one repeat, with the centres and scales of the whole table."""
-
-    x: Floats
-    center: Floats
-    scale: Floats
-    groups: Indices
-    indicators: Mask
-    approximate: bool
-
-
 @one_blas_thread()
 def error_grid(
     x: ArrayLike,
-    methods: Iterable[str] = ("mean", "hard", "regularized"),
+    methods: Iterable[str] | None = ("mean", "hard", "regularized"),
     ranks: Iterable[int] | None = None,
     fractions: Iterable[float] = (0.05, 0.1, 0.15, 0.2, 0.25, 0.3),
-    repeats: int = 10,
+    repeats: int | None = None,
     scale: str = "standard",
     seed: int = 0,
     pattern: str = "random",
@@ -106,46 +50,85 @@ def error_grid(
     scaled anew under each mask. Errors are in the scaled units of the whole table, which are those of x if `scaled`.
 
     Ranks are 1 to 8 by default; those that are not below both n and p are left out. `penalty` is for soft. Columns with
-    one number in `groups` are the indicators of one text column, and hide together. Unless `exact`, each repeat on a
-    large table works on a sample of its own.
+    one number in `groups` are the indicators of one text column, and hide together.
+
+    Unless `exact`, a large table is sampled, and by default gets fewer than 10 repeats. `methods=None` is a run's
+    default: mean, regularized, a brief auto on a few of the masks, and hard unless work is being saved.
     """
     x = as_matrix(x, gaps=True)
-    methods, fractions = _distinct("methods", methods), _distinct("fractions", fractions)
-    _check_settings(methods, fractions, scale, pattern, penalty)
-    repeats, seed = as_count("repeats", repeats), as_count("seed", seed, least=0)
+    gaps = np.count_nonzero(np.isnan(x), axis=0)
     groups = np.arange(x.shape[1]) if groups is None else np.asarray(groups)
+    _check_table(x, gaps, groups, pattern)
+    gap_share = float(gaps.sum() / x.size)
+    saving = not exact and not is_small(len(x), x.shape[1], gap_share)
+    brief = methods is None
+    methods = _distinct("methods", ["mean", *["hard"] * (not saving), "regularized"] if brief else methods)
+    fractions = _distinct("fractions", fractions)
+    _check_settings(methods, fractions, scale, pattern, penalty)
+    fractions = sorted(map(float, fractions), reverse=True)  # the dearest go first, so that threads finish together
+    most_repeats = SIZES.repeats if repeats is None else as_count("repeats", repeats)
+    shape = sample_shape(len(x), x.shape[1], gap_share) if saving else (len(x), x.shape[1])
+    possible = _possible_ranks(ranks, methods, shape, sampled=shape != x.shape)
+    fits = [method for method in methods for _ in (possible if method in LOW_RANK_METHODS else [None])]
+    check_work(shape, fits, len(fractions), most_repeats)
+
+    flags = indicators(groups, x.shape[1])
+    trees = not brief and bool(gaps[flags].any())  # as in the run itself
+    settings = Settings(possible, scale, as_count("seed", seed, least=0), pattern, penalty, saving, brief, trees)
+    units = center_and_scale(x, "none") if scaled else scaling(x, scale, flags)
+    whole = Table(x, *units, groups, flags, approximate=False)
+    tables = {repeat: _sampled(whole, shape, settings.seed, repeat) for repeat in range(1, most_repeats + 1)}
+    tables = {repeat: table for repeat, table in tables.items() if table.x.size}
+
+    reached = np.count_nonzero(gaps) / len(gaps) if pattern == "own" else 1
+    cells = shape[0] * shape[1] * reached  # with the gaps, which cost time too
+    fewer = saving and repeats is None
+    rounds = []
+    if brief:
+        fraction = min(fractions, key=lambda fraction: abs(fraction - SIZES.auto_fraction))
+        count = repeats_to_hide(SIZES.auto_hidden_cells, fraction * cells, 1, SIZES.most_auto_repeats)
+        rounds.append((["auto"], fraction, count))
+    for fraction in fractions:
+        needed = repeats_to_hide(SIZES.hidden_cells, fraction * cells, SIZES.least_repeats, most_repeats)
+        rounds.append((methods, fraction, needed if fewer else most_repeats))
+    jobs = [Job(settings, tables[r], some, fraction, r) for some, fraction, count in rounds for r in [*tables][:count]]
+    trials = [trial for found in map_workers(under_mask, jobs) for trial in found]
+    if fewer:
+        _add_difficulties(trials, tables, settings, fractions)
+    return _collected(trials, [*methods, "auto"])
+
+
+def _add_difficulties(
+    trials: list[dict[str, Any]], tables: dict[int, Table], settings: Settings, fractions: list[float]
+) -> None:
+    """Column means cost next to nothing, so they are tried under the masks of all the repeats."""
+    errors = np.array(map_threads(lambda r: errors_of_means(tables[r], settings, fractions, r), [*tables]))
+    for trial in trials:
+        at_fraction = errors[:, fractions.index(trial["fraction"])]
+        if 0 < (own := at_fraction[[*tables].index(trial["repeat"])]) < np.inf:
+            trial["difficulty"] = own / np.nanmean(at_fraction)
+
+
+def _collected(trials: list[dict[str, Any]], methods: list[str]) -> Trials:
+    if not trials:
+        raise _nothing_to_hide()
+    trials.sort(key=lambda t: (methods.index(t["method"]), t.get("rank", 0), t["fraction"], t["repeat"]))
+    names = [field.name for field in fields(Trials)]
+    result = Trials(*(np.array([t.get(name) for t in trials], float if name in _OPTIONAL else None) for name in names))
+    if not np.isfinite(result.mse).all():
+        raise InputError("The squared errors are too large for float64. Scale the columns, or use larger units.")
+    return result
+
+
+def _check_table(x: Floats, gaps: Indices, groups: Indices, pattern: str) -> None:
     if groups.shape != x.shape[1:]:
         raise SpecError(f"groups needs one number for each of the {x.shape[1]} columns, not shape {groups.shape}.")
-    gaps = np.count_nonzero(np.isnan(x), axis=0)
     if gaps.max() == len(x):
         raise InputError(f"Column {gaps.argmax()} of x has no observed value. Leave it out.")
     if min(x.shape) < 2:
         raise _nothing_to_hide()
-    shape = (len(x), x.shape[1]) if exact else sample_shape(len(x), x.shape[1], gaps.sum() / x.size)
-    possible = _possible_ranks(ranks, methods, shape, sampled=shape != x.shape)
-    fits = [method for method in methods for _ in (possible if method in LOW_RANK_METHODS else [None])]
-    check_work(shape, fits, len(fractions), repeats)
-
-    settings = _Settings(methods, possible, scale, seed, pattern, penalty)
-    _, members, sizes = np.unique(groups, return_inverse=True, return_counts=True)
-    indicators = sizes[members] > 1
-    units = center_and_scale(x, "none") if scaled else _scaling(x, scale, indicators)
-    whole = _Table(x, *units, groups, indicators, approximate=False)
-    tables = [_sampled(whole, shape, seed, repeat) for repeat in range(1, repeats + 1)]
-    # The dearest jobs go first, so that the threads finish together.
-    jobs = [
-        (settings, table, float(fraction), repeat)
-        for fraction in sorted(fractions, reverse=True)
-        for repeat, table in enumerate(tables, 1)
-    ]
-    trials = [trial for under_mask in map_workers(_under_mask, jobs) for trial in under_mask]
-    if not trials:
-        raise _nothing_to_hide()
-    trials.sort(key=lambda t: (methods.index(t["method"]), t.get("rank", 0), t["fraction"], t["repeat"]))
-    result = Trials(*(np.array([trial.get(field.name, np.nan) for trial in trials]) for field in fields(Trials)))
-    if not np.isfinite(result.mse).all():
-        raise InputError("The squared errors are too large for float64. Scale the columns, or use larger units.")
-    return result
+    if pattern == "own" and not gaps.any():
+        raise SpecError("The pattern own copies the table's gaps, and it has none. Set grid.pattern to random.")
 
 
 def _distinct(name: str, values: Any) -> list[Any]:
@@ -185,99 +168,10 @@ def _nothing_to_hide() -> NothingToHideError:
     return NothingToHideError("The error grid has no cell to hide: each is the last one observed in its row or column.")
 
 
-def _sampled(whole: _Table, shape: tuple[int, int], seed: int, repeat: int) -> _Table:
+def _sampled(whole: Table, shape: tuple[int, int], seed: int, repeat: int) -> Table:
     if shape == whole.x.shape:
         return whole
     rows, columns = draw_sample(whole.x, shape, generator(seed, "grid sample", repeat))
     x = np.ascontiguousarray(whole.x[np.ix_(rows, columns)])
     center, scale = whole.center[columns], whole.scale[columns]
-    return _Table(x, center, scale, whole.groups[columns], whole.indicators[columns], approximate=True)
-
-
-def _scaling(x: Floats, method: str, indicators: Mask) -> tuple[Floats, Floats]:
-    """As a run scales its table: whatever the method, an indicator is centred and divided by the root of its share."""
-    center, scale = center_and_scale(x, method)
-    if indicators.any():
-        flags = x[:, indicators]
-        absent, present = extremes(flags)
-        center[indicators] = np.nanmean(flags, axis=0)
-        step = np.where(present > absent, present - absent, 1)  # x may be scaled already, and not hold 0 and 1
-        shares = np.where(present > absent, (center[indicators] - absent) / step, 1)
-        scale[indicators] = step * indicator_scale(shares)
-    return center, scale
-
-
-def _under_mask(job: tuple[_Settings, _Table, float, int]) -> list[dict[str, Any]]:
-    """Every trial under one mask."""
-    settings, table, fraction, repeat = job
-    if not table.x.size:
-        return []
-    hidden = hide_in_pattern(
-        table.x, settings.pattern, fraction, generator(settings.seed, "grid", repeat), table.groups
-    )
-    columns = np.nonzero(hidden)[1]
-    if not len(columns):
-        return []
-    visible = np.where(hidden, np.nan, table.x)
-    center, scale = _scaling(visible, settings.scale, table.indicators)
-    visible -= center
-    visible /= scale
-    truth = (table.x[hidden] - table.center[columns]) / table.scale[columns]
-    stretch, shift = (scale / table.scale)[columns], ((center - table.center) / table.scale)[columns]
-    mask = {
-        "fraction": fraction,
-        "repeat": repeat,
-        "n_hidden": len(columns),
-        "n_rows": len(visible),
-        "n_features": visible.shape[1],
-        "approximate": table.approximate,
-    }
-    score = _Scorer(truth)
-    return [
-        mask | fit | score(values * stretch + shift)
-        for method in settings.methods
-        for fit, values in _fits(visible, hidden, method, settings, table, repeat)
-    ]
-
-
-def _fits(
-    visible: Floats, hidden: Mask, method: str, settings: _Settings, table: _Table, repeat: int
-) -> Iterator[tuple[dict[str, Any], Floats]]:
-    """What to record of each fit of one method, and its values for the hidden cells."""
-    if method not in LOW_RANK_METHODS:
-        seed = int(generator(settings.seed, "grid fill", repeat).integers(2**32))
-        result = fill(visible, method, seed, table.groups)
-        yield {"method": method, "iterations": result.iterations, "converged": result.converged}, result.filled[hidden]
-        return
-    problem = LowRankProblem(visible, method)
-    wanted = np.flatnonzero(hidden[problem.gaps])
-    penalty = settings.penalty if method == "soft" and settings.penalty is not None else problem.default_penalty
-    shared = {"method": method, "penalty": np.nan if penalty is None else float(penalty)}
-    max_iter = _MAX_ITER_ON_SAMPLE if table.approximate else None
-    for rank in settings.ranks:
-        fills = problem.solve(problem.rule(rank, penalty, max_iter, _TOL.get(method)))
-        fit = {"rank": float(rank), "iterations": fills.iterations, "converged": fills.converged}
-        yield shared | fit, fills.values[wanted]
-
-
-class _Scorer:
-    """Compares fills with the true values of one mask."""
-
-    def __init__(self, truth: Floats) -> None:
-        self._truth = truth
-        self._unit = float(np.abs(truth).max()) or 1.0
-        self._direction = self._normalised(truth)
-
-    def __call__(self, values: Floats) -> dict[str, float]:
-        errors = (values - self._truth) / self._unit
-        correlation = float(self._direction @ self._normalised(values))
-        return {
-            "mse": float(errors @ errors) / len(errors) * self._unit * self._unit,
-            "correlation": correlation / max(1.0, abs(correlation)),
-        }
-
-    def _normalised(self, values: Floats) -> Floats:
-        """Centred and of length 1; NaN if the values differ by no more than rounding."""
-        centered: Floats = (values - values.sum() / len(values)) / self._unit
-        length = float(centered @ centered) ** 0.5
-        return centered / (length if length > 1e-12 else np.nan)
+    return Table(x, center, scale, whole.groups[columns], whole.indicators[columns], approximate=True)

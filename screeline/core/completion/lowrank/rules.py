@@ -18,6 +18,7 @@ class Rule(NamedTuple):
     max_iter: int
     penalty: float
     tolerance: float  # a sum of squares: the fall in residual for hard, and the step of the fills for the others
+    leeway: float = 0.0  # a step may be larger by this share of the residual sum of squares
 
 
 class Fills(NamedTuple):
@@ -87,4 +88,4 @@ def advance(
         fills[cell] = fitted[cell] + momentum * (fitted[cell] - previous[cell])
         previous[cell] = fitted[cell]
     rss = max(residual - step, 0.0)
-    return (last_rss - rss if rule.method == HARD else step) <= rule.tolerance, rss, streak
+    return (last_rss - rss if rule.method == HARD else step) <= rule.tolerance + rule.leeway * rss, rss, streak
