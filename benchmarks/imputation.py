@@ -1,129 +1,103 @@
-"""Filling gaps: error, time and the coverage of standard errors, beside the usual imputers.
+"""Filling gaps: the error, the error that is reported, and the time, beside the usual imputers.
 
-Each table is standardised, and a fifth of its cells are hidden at random.
+The cases are in `gaps.py`, and the peers' errors come from `imputers.py`.
 """
 
-import warnings
 from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
-from sklearn.datasets import load_breast_cancer, load_wine
-from sklearn.ensemble import ExtraTreesRegressor
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.experimental import enable_iterative_imputer  # noqa: F401
-from sklearn.impute import IterativeImputer, KNNImputer
+import pandas as pd
+from sklearn.impute import KNNImputer
 
-from benchmarks.data import blobs, islp, r_table, standardised
+import screeline
+from benchmarks.data import blobs
+from benchmarks.gaps import GROUPS
 from benchmarks.harness import Case
+from benchmarks.imputers import ERRORS, forest
 from screeline import core
 
-SEVEN = {
-    "USArrests": lambda: r_table("datasets", "USArrests"),
-    "Boston": lambda: islp("Boston"),
-    "Auto": lambda: islp("Auto"),
-    "wine": lambda: load_wine().data,
-    "penguins": lambda: r_table("palmerpenguins", "penguins").drop(columns="year"),
-    "College": lambda: islp("College"),
-    "breast cancer": lambda: load_breast_cancer().data,
-}
-FIVE_MORE = {
-    "Khan": lambda: islp("Khan_xtrain"),
-    "concrete": lambda: r_table("modeldata", "concrete"),
-    "crabs": lambda: r_table("MASS", "crabs").drop(columns="index"),
-    "athletes": lambda: r_table("DAAG", "ais"),
-    "Carseats": lambda: islp("Carseats"),
-}
-# Errors of two R packages under the same mask, measured once: missMDA (estim_ncpPCA, then imputePCA), and softImpute
-# with its penalty chosen on held-out cells.
-R_ERRORS = {
-    "USArrests": (0.7742, 0.6706),
-    "Boston": (0.5043, 0.4656),
-    "Auto": (0.3341, 0.3866),
-    "wine": (0.6528, 0.6029),
-    "penguins": (0.6161, 0.5294),
-    "College": (0.5004, 0.4387),
-    "breast cancer": (0.2312, 0.2023),
-    "Khan": (0.5922, 0.4914),
-    "concrete": (1.0047, 0.5296),
-    "crabs": (0.0543, 0.0747),
-    "athletes": (0.5687, 0.2859),
-    "Carseats": (0.9949, 0.8182),
-}
-WIDEST_FOR_CHAINS = 100  # chained imputers fit one regression for each column in each round
+BOOSTED = ["HistGradientBoosting", "miceforest"]
 
 
-def hide(x, seed=1, share=0.2):
-    return np.where(np.random.default_rng(seed).random(x.shape) < share, np.nan, x)
+def by_screeline(gaps, mask):
+    """The scores of a default run under one mask. Errors are those of the numeric gaps, in the true table's SDs."""
+    holed = gaps.holed(mask)
+    texts = list(holed.select_dtypes(exclude="number"))
+    roles = {"features": list(holed), "categorical": texts, "labels": []}
+    run = screeline.analyze(holed, stages=["pca"], input=roles)
+    filled = run.completed().to_pandas()
+    cells = run.table("imputed_cells").drop_nulls("value").to_pandas()
+    true = gaps.truth.drop(columns=texts).to_numpy()[holed.drop(columns=texts).isna()]
+    stated = run.table("fill_errors").filter(candidate="blend").to_pandas().query("feature in @holed.columns")
+    mse, right = gaps.score(filled.fillna(0), holed)
+    return {
+        "mask": mask,
+        "mse": mse,
+        "right": right,
+        "reported": np.average(stated["rmse"] ** 2, weights=stated["n_gaps"]),
+        "covered": np.mean(np.abs(cells["value"] - true[~_in_empty_rows(holed, texts)]) <= 1.96 * cells["std_error"]),
+    }
 
 
-def error(filled, truth, holed):
-    return float(np.mean((filled - truth)[np.isnan(holed)] ** 2))
+def _in_empty_rows(holed, texts):
+    """For each numeric gap, whether its row has no value at all. A run leaves such rows out; they score as means."""
+    return holed.isna().all(axis=1).to_numpy()[np.nonzero(holed.drop(columns=texts).isna())[0]]
 
 
-def chained(x, **options):
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        return IterativeImputer(random_state=0, **options).fit_transform(x)
+def scores(cases):
+    """A row for each case. Ratios to the peers are taken under the masks that the peers were run on."""
+    peers, rows = pd.read_csv(ERRORS), {}
+    for name, gaps in cases.items():
+        ours = pd.DataFrame([by_screeline(gaps, mask) for mask in range(1, gaps.masks + 1)])
+        theirs = peers[peers["case"] == name]
+        shared = ours[ours["mask"].isin(theirs["mask"])].mean()
+        theirs = theirs.groupby("peer")[["mse", "right"]].mean()
+        boosted = theirs.reindex(BOOSTED)
+        rows[name] = {
+            "mse": ours["mse"].mean(),
+            "reported": np.sqrt(ours["reported"].mean() / ours["mse"].mean()),
+            "covered": ours["covered"].mean(),
+            "best peer": theirs["mse"].idxmin(),
+            "over best": shared["mse"] / theirs["mse"].min(),
+            "over boosted": shared["mse"] / boosted["mse"].min(),
+            "right": shared["right"],
+            "boosted right": boosted["right"].max(),
+        }
+    return pd.DataFrame.from_dict(rows, orient="index")
 
 
-def forest(x):
-    return chained(x, estimator=ExtraTreesRegressor(50, random_state=0), max_iter=5)
+def judge(group, found, peers):
+    print(found.to_string(float_format="{:.3f}".format))
+    mean = float(np.exp(np.log(found["over best"]).mean()))
+    if "patterns" in group:
+        met = found["reported"].between(0.8, 1.25) & found["covered"].between(0.92, 0.98) & (found["over best"] <= 1)
+    else:
+        met = ~(found["over boosted"] > 1.05) & ~(found["right"] < found["boosted right"] - 0.01)
+    good = met.all() and (group != "seven real tables" or mean <= 0.82)
+    missed = "".join(f"; {name} misses" for name in found.index[~met])
+    return bool(good), f"error over the best peer's: {mean:.3f}{missed}"
 
 
-def peer_errors(name, truth, holed, by_forest):
-    fills = {"KNNImputer": KNNImputer().fit_transform(holed)}
-    if by_forest is not None:
-        fills |= {"IterativeImputer": chained(holed), "forest": by_forest}
-    errors = {peer: error(filled, truth, holed) for peer, filled in fills.items()}
-    return errors | dict(zip(("missMDA", "softImpute"), R_ERRORS[name], strict=True))
-
-
-def accuracy(title, loaders, target):
-    truths = {name: standardised(load()) for name, load in loaders.items()}
-    holed = {name: hide(x) for name, x in truths.items()}
-
-    def check(ours, peers):
-        ratios = {}
-        for name, truth in truths.items():
-            best = min(peer_errors(name, truth, holed[name], peers["forest"].get(name)).values())
-            ratios[name] = error(ours[name], truth, holed[name]) / best
-        mean = float(np.exp(np.mean(np.log(list(ratios.values())))))
-        each = ", ".join(f"{name} {ratio:.2f}" for name, ratio in ratios.items())
-        return mean <= 0.87 and max(ratios.values()) <= 1.02, f"error over the best peer's: {mean:.3f} ({each})"
-
+def speed():
+    holed = [gaps.holed(1).to_numpy() for gaps in GROUPS["seven real tables"].values()]
     return Case(
-        f"filling, {title}",
-        lambda: {name: core.complete(x).filled for name, x in holed.items()},
-        {"forest": lambda: {name: forest(x) for name, x in holed.items() if x.shape[1] <= WIDEST_FOR_CHAINS}},
-        check,
-        target=target,
+        "filling, the time of seven real tables",
+        lambda: [core.complete(x).filled for x in holed],
+        {"forest": lambda: [forest(x) for x in holed], "forest, both cores": lambda: [forest(x, 2) for x in holed]},
+        lambda ours, peers: (all(np.isfinite(filled).all() for filled in ours), "errors are in the next row"),
+        target=10,
         rounds=1,
     )
 
 
-def coverage(loaders, masks):
-    """The share of hidden values within 1.96 standard errors of their fills, for each table."""
-    shares = {}
-    for name, load in loaders.items():
-        truth, covered = standardised(load()), []
-        for seed in range(1, masks + 1):
-            result = core.complete(holed := hide(truth, seed))
-            covered.append((np.abs(result.filled - truth) <= 1.96 * result.std_error)[np.isnan(holed)])
-        shares[name] = float(np.concatenate(covered).mean())
-    return shares
-
-
-def judge_coverage(shares, peers):
-    each = ", ".join(f"{name} {share:.1%}" for name, share in shares.items())
-    return all(0.92 <= share <= 0.98 for share in shares.values()), f"covered: {each}"
-
-
 def long_table(rows):
     truth = blobs(rows)
-    holed = hide(truth, share=0.1)
+    gaps = np.random.default_rng(1).random(truth.shape) < 0.1
+    holed = np.where(gaps, np.nan, truth)
 
     def check(ours, peers):
-        ratio = error(ours, truth, holed) / error(peers["KNNImputer"], truth, holed)
+        ratio = np.mean((ours - truth)[gaps] ** 2) / np.mean((peers["KNNImputer"] - truth)[gaps] ** 2)
         return ratio <= 1, f"error over KNNImputer's: {ratio:.2f}"
 
     peers = {"KNNImputer": lambda: KNNImputer().fit_transform(holed)}
@@ -132,9 +106,7 @@ def long_table(rows):
 
 
 def cases(quick: bool) -> Iterator[Case]:
-    yield accuracy("seven real tables", SEVEN, target=10)
-    if not quick:
-        yield accuracy("five more real tables", FIVE_MORE, target=None)
+    yield speed()
+    for group in ["seven real tables"] if quick else GROUPS:
+        yield Case(f"filling, {group}", partial(scores, GROUPS[group]), {}, partial(judge, group), None, 1, False)
     yield long_table(5_000 if quick else 50_000)
-    tables = {name: SEVEN[name] for name in ("USArrests", "wine")} if quick else SEVEN | FIVE_MORE
-    yield Case("standard errors of fills, 20 masks", partial(coverage, tables, 20), {}, judge_coverage, None, 1, False)
