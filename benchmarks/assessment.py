@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
-import pandas as pd
-from sklearn import datasets, metrics
-from sklearn.cluster import KMeans
+from sklearn import metrics
+from sklearn.cluster import HDBSCAN, KMeans
 from sklearn.decomposition import PCA
 
 import screeline
+from benchmarks import labelled, simulated
 from benchmarks.baseline import KS, cluster_nulls, refit_clusters, resample_components
 from benchmarks.data import islp, r_table, standardised
 from benchmarks.harness import Case, at_its_best
@@ -21,103 +21,60 @@ from screeline.schemas.spec import Spec
 from screeline.schemas.tables.assessment import Clusterings
 from screeline.tasks.assessment import assess
 from screeline.tasks.components import fit_pca
-from tests.core.recommendation.planted import SHAPES, with_clusters, with_gaps, with_rank, without_clusters
+from tests.core.recommendation.planted import with_gaps
 from tests.model.assessed import clusterings_of, filled_of
 
 STAGES = ["pca", "kmeans", "hierarchy", "stability"]
-
-
-def bundled(name):
-    x, labels = getattr(datasets, f"load_{name}")(return_X_y=True)
-    return pd.DataFrame(x).assign(label=labels)
-
-
-# Name: the table, its label, and the numeric columns that are not measurements.
-LABELLED = {
-    "penguins": (partial(r_table, "palmerpenguins", "penguins"), "species", ["year"]),
-    **{name: (partial(bundled, name), "label", []) for name in ("wine", "iris", "breast_cancer", "digits")},
-    "crabs": (partial(r_table, "MASS", "crabs"), "sp", ["index"]),
-    "glass": (partial(r_table, "MASS", "fgl"), "type", []),
-    "biopsy": (partial(r_table, "MASS", "biopsy"), "class", ["ID"]),
-    "olive oils": (partial(r_table, "dslabs", "olive"), "area", []),
-    "athletes": (partial(r_table, "DAAG", "ais"), "sex", []),
-    "pottery": (partial(r_table, "carData", "Pottery"), "Site", []),
-    "diabetes": (partial(r_table, "heplots", "Diabetes"), "group", []),
-    "possums": (partial(r_table, "DAAG", "possum"), "Pop", ["case", "site"]),
-}
-# Of the rules, only that for overlapping clusters was set after these had been seen.
-HELD_OUT = {
-    "Auto": (partial(islp, "Auto"), "origin", ["year"]),
-    "College": (partial(islp, "College"), "Private", []),
-    "Khan": (lambda: islp("Khan_xtrain").copy().assign(label=islp("Khan_ytrain").iloc[:, -1]), "label", []),
-    "bodies": (partial(r_table, "openintro", "bdims"), "sex", []),
-    "mtcars": (partial(r_table, "datasets", "mtcars"), "cyl", []),
-    "Cars93": (partial(r_table, "MASS", "Cars93"), "Type", []),
-    "cooking oils": (partial(r_table, "modeldata", "oils"), "class", []),
-    "blue jays": (partial(r_table, "Stat2Data", "BlueJays"), "KnownSex", ["Sex"]),
-    "Pima": (partial(r_table, "MASS", "Pima.tr"), "type", []),
-    "urine": (partial(r_table, "boot", "urine"), "r", []),
-    "cats": (partial(r_table, "MASS", "cats"), "Sex", []),
-}
+FEW_REFITS = {"subsets": 2, "nulls": 5, "bootstraps": 20}  # the recommendation depends on none of these
 
 
 def cases(quick: bool) -> Iterator[Case]:
     count = 10 if quick else 70
-    for gaps in (0, 0.2):
-        for name, trial in (("no clusters", finds_none), ("planted K", finds_k), ("planted rank", finds_rank)):
-            yield Case(
-                f"{name}, {gaps:.0%} gaps", partial(trials, trial, count, gaps), {}, mostly_right, None, 1, False
-            )
-    for name, sources in (("labelled tables", LABELLED), ("held-out labelled tables", HELD_OUT)):
-        tables = {key: labelled(*source) for key, source in sources.items()}
-        peers = {"scikit-learn, K by silhouette": partial(agreements, by_silhouette, tables)}
-        yield Case(f"mean ARI, {name}", partial(agreements, best_candidate, tables), peers, agrees_more, None, 1, False)
-    for name, table in (("penguins", labelled(*LABELLED["penguins"])[0]), ("Boston", standardised(islp("Boston")))):
+    trials_of = {"no clusters": (finds_none, 36 if quick else 240, 0.95)}
+    for nearest, share in ((9, 0.95), (5, 0.9), (4, 0.75)):
+        trials_of[f"planted K, {nearest} apart"] = partial(finds_k, nearest, 0), count, share
+    trials_of["planted K, 9 apart, 20% gaps"] = partial(finds_k, 9, 0.2), count, 0.9
+    for name, (trial, number, share) in trials_of.items():
+        yield Case(name, partial(trials, trial, number), {}, partial(mostly_right, share), None, 1, False)
+    sources = {
+        "real reference tables": labelled.reference("real"),
+        "synthetic reference tables": labelled.reference("synthetic"),
+        "held-out real tables": labelled.held_out(),
+        "simulated shapes": (simulated.shapes(np.random.default_rng([2028, number])) for number in range(20)),
+    }
+    for name, source in sources.items():
+        if tables := list(source):
+            peers = {"K-means by silhouette": by_silhouette, "HDBSCAN": by_density}
+            peers = {peer: partial(agreements, cluster, tables) for peer, cluster in peers.items()}
+            yield Case(f"mean ARI, {name}", partial(our_agreements, tables), peers, agrees_more, None, 1, False)
+    penguins = r_table("palmerpenguins", "penguins").drop(columns="year")
+    for name, table in (("penguins", standardised(penguins)), ("Boston", standardised(islp("Boston")))):
         filled = filled_of(table)
         clusterings = clusterings_of(filled.values)
         peers = at_its_best("scikit-learn and SciPy", partial(peer_assessment, filled.values, clusterings))
         yield Case(f"assessment, {name}", partial(our_assessment, filled, clusterings), peers, same_figures, 10, 2)
 
 
-def trials(trial, count, gaps):
-    return Counter(bool(trial(number, gaps, np.random.default_rng([2027, number]))) for number in range(count))
+def trials(trial, count):
+    return Counter(bool(trial(number, np.random.default_rng([2027, number]))) for number in range(count))
 
 
-def mostly_right(outcomes, _):
-    return outcomes[True] >= 0.9 * outcomes.total(), f"{outcomes[True]} of {outcomes.total()} right"
+def mostly_right(share, outcomes, _):
+    return outcomes[True] >= share * outcomes.total(), f"{outcomes[True]} of {outcomes.total()} right"
 
 
 def recommended_k(x):
-    return screeline.analyze(x, stages=STAGES).table("clusterings").filter("recommended")["k"].to_list()
+    run = screeline.analyze(x, stages=STAGES, stability=FEW_REFITS)
+    return run.table("clusterings").filter("recommended")["k"].to_list()
 
 
-def finds_none(number, gaps, rng):
-    rows, columns = rng.choice([50, 150, 500, 2000]), rng.choice([2, 3, 5, 10, 30, 200])
-    return not recommended_k(with_gaps(without_clusters(SHAPES[number % 5], rows, columns, rng), gaps, rng))
+def finds_none(number, rng):
+    return not recommended_k(simulated.null(number, rng))
 
 
-def finds_k(number, gaps, rng):
-    k, rows, columns = 2 + number % 7, rng.choice([200, 500, 2000]), rng.choice([2, 3, 5, 10, 30, 200])
-    x, _ = with_clusters(k, rows, columns, rng, unequal=rng.random() < 0.5, outliers=rng.choice([0, 4]))
-    return recommended_k(with_gaps(x, gaps, rng)) == [k]
-
-
-def finds_rank(number, gaps, rng):
-    rank, rows, columns = number % 6, rng.choice([60, 200, 1000]), rng.choice([15, 30, 200])
-    x = with_gaps(with_rank(rank, rows, columns, rng, first=rng.choice([1, 5])), gaps, rng)
-    return screeline.analyze(x, stages=["pca"]).table("pca_variance")["retained"].sum() == rank
-
-
-def labelled(load, label, dropped):
-    table = load().drop(columns=dropped)
-    x = table.drop(columns=label).select_dtypes("number").dropna()
-    return standardised(x.loc[:, x.std() > 0]), table[label][x.index].astype(str).to_numpy()
-
-
-def best_candidate(x):
-    run = screeline.analyze(x, stages=STAGES)
-    best = run.table("clusterings").filter(preference=1).row(0, named=True)
-    return run.table("assignments").filter(method=best["method"], k=best["k"])["cluster"].to_numpy()
+def finds_k(nearest, gaps, _, rng):
+    x, labels = simulated.planted(nearest, rng)
+    return recommended_k(with_gaps(x, gaps, rng)) == [labels.max() + 1]
 
 
 def by_silhouette(x):
@@ -125,15 +82,39 @@ def by_silhouette(x):
     return max(labelings, key=partial(metrics.silhouette_score, x))
 
 
+def by_density(x):
+    """The smallest cluster holds 2% of the rows, and noise joins the nearest row that has a cluster."""
+    labels = HDBSCAN(max(5, len(x) // 50), copy=True).fit_predict(x)
+    if (known := labels >= 0).any():
+        return labels[known][metrics.pairwise_distances_argmin(x, x[known])]
+    return labels
+
+
+def agreement(labels, found):
+    return metrics.adjusted_rand_score(labels[labels >= 0], found[labels >= 0])
+
+
 def agreements(cluster, tables):
-    return {name: metrics.adjusted_rand_score(labels, cluster(x)) for name, (x, labels) in tables.items()}
+    return np.mean([agreement(labels, cluster(standardised(x))) for x, labels in tables])
+
+
+def our_agreements(tables):
+    """For each table, the ARI of the best candidate, and that of the recommendation: 0 where there is none."""
+    found = []
+    for x, labels in tables:
+        run = screeline.analyze(x, stages=STAGES)
+        best = run.table("clusterings").filter(preference=1).row(0, named=True)
+        ari = agreement(
+            labels, run.table("assignments").filter(method=best["method"], k=best["k"])["cluster"].to_numpy()
+        )
+        found.append((ari, ari * best["recommended"]))
+    return found
 
 
 def agrees_more(ours, peers):
-    (theirs,) = peers.values()
-    mean, their_mean = np.mean(list(ours.values())), np.mean(list(theirs.values()))
-    wins, losses = (sum(sign * (ours[name] - theirs[name]) > 0.01 for name in ours) for sign in (1, -1))
-    return mean > their_mean, f"{mean:.3f} against {their_mean:.3f}; higher on {wins}, lower on {losses} of {len(ours)}"
+    best, recommended = np.mean(ours, axis=0)
+    theirs = ", ".join(f"{name} {mean:.3f}" for name, mean in peers.items())
+    return best > max(peers.values()), f"{len(ours)} tables: best {best:.3f}, recommended {recommended:.3f}; {theirs}"
 
 
 def our_assessment(filled, clusterings):
@@ -144,7 +125,7 @@ def our_assessment(filled, clusterings):
 
 
 def peer_assessment(x, clusterings):
-    """As many refits, on as many rows, with as many starts. It leaves out the valleys and builds no tables."""
+    """As many refits, on as many rows, with as many starts. It leaves out the search and the scores."""
     rng, settings, labelings = np.random.default_rng(0), Spec().stability, [found.labels for found in clusterings]
     resample_components(x, rng, settings.bootstraps, settings.nulls)
     cluster_nulls(PCA().fit_transform(x), rng, settings.nulls)

@@ -8,15 +8,19 @@ from typing import Any, TypeVar
 import numpy as np
 import polars as pl
 
-from screeline.core.arrays import Floats, Indices, Labels, Mask
+from screeline.core.arrays import Array, Floats, Indices, Labels, Mask
 from screeline.core.kmeans import distinct_rows
 from screeline.core.metrics.distance import ANGULAR, directions
 from screeline.core.metrics.indices import cluster_means, cluster_spreads, indices, medoids, offsets_of
 from screeline.core.pca.decomposition import Source
-from screeline.core.recommendation.discrete import restated, steps
+from screeline.core.recommendation.classical import classical_scaling
 from screeline.core.recommendation.isolated import isolated_rows
+from screeline.core.recommendation.landscape import Cells
+from screeline.core.recommendation.policy import POLICY
 from screeline.core.recommendation.refits import subset_size
-from screeline.core.recommendation.views import View, dissimilarity_view, table_views
+from screeline.core.recommendation.repeats import uniform_noise
+from screeline.core.recommendation.view import skewed_logs
+from screeline.core.runtime.seeds import generator
 from screeline.model.components import Components, Projection
 from screeline.model.imputer import Filled
 
@@ -67,11 +71,6 @@ class Points(ABC):
 
     @property
     @abstractmethod
-    def retained(self) -> int:
-        """The components that are stronger than chance."""
-
-    @property
-    @abstractmethod
     def outliers(self) -> Mask | None:
         """Which rows lie far from the components, if there are any."""
 
@@ -105,12 +104,17 @@ class Points(ABC):
         """Which of these rows would mislead the tests of clusters."""
 
     @abstractmethod
-    def views(self, rows: Indices, seed: int) -> list[View]:
-        """Some rows, not all alike, in a few coordinates."""
+    def observed(self, rows: Indices) -> Floats:
+        """What tells these rows apart, in the user's units, with NaN for a gap."""
 
     @abstractmethod
-    def restated(self, rows: Indices, labelings: Labels) -> list[tuple[str | None, Indices]]:
-        """For each labeling of these rows, the input column that it only repeats, if any, and its fitted columns."""
+    def cells(self, rows: Indices, keys: Array, seed: int) -> Cells:
+        """Some rows, not all alike, as the tests of clusters take them. Each has a random key."""
+
+    @property
+    @abstractmethod
+    def sources(self) -> Sequence[str]:
+        """The input column behind each column of its cells; none if those are not the user's."""
 
 
 @dataclass(frozen=True)
@@ -137,10 +141,6 @@ class Coordinates(Points):
     @property
     def source(self) -> Source:
         return Source(self.filled.values, self.filled.redraw)
-
-    @property
-    def retained(self) -> int:
-        return self.components.retained if self.components else 0
 
     @property
     def outliers(self) -> Mask | None:
@@ -174,17 +174,21 @@ class Coordinates(Points):
         """Isolated rows; and those with one observed cell, whose fills pile up between the clusters."""
         gaps = np.isnan(self.filled.matrix.values[rows]).sum(axis=1)
         vague = (gaps > 0) & (gaps == self.filled.values.shape[1] - 1)
-        return np.asarray(isolated_rows(self.filled.values[rows]) | (vague & (vague.mean() < 0.5)))
+        x = self.filled.values[rows]
+        return np.asarray(isolated_rows(skewed_logs(x).of(x)) | (vague & (vague.mean() < 0.5)))
 
-    def views(self, rows: Indices, seed: int) -> list[View]:
+    def observed(self, rows: Indices) -> Floats:
         matrix = self.filled.matrix
-        return table_views(self.source, rows, steps(matrix.values[rows], matrix.transform.groups), self.retained, seed)
+        return matrix.transform.to_user_units(matrix.values[rows])
 
-    def restated(self, rows: Indices, labelings: Labels) -> list[tuple[str | None, Indices]]:
-        matrix, transform = self.filled.matrix, self.filled.matrix.transform
-        groups = restated(matrix.values[rows], transform.groups, labelings)
-        columns = [np.flatnonzero(transform.groups == group) for group in groups]
-        return [(transform.sources[int(some[0])] if some.size else None, some) for some in columns]
+    def cells(self, rows: Indices, keys: Array, seed: int) -> Cells:
+        matrix, x = self.filled.matrix, self.filled.values[rows]
+        drawn = self.source.draw(generator(seed, "view"), rows) if self.filled.redraw else x
+        return Cells(x, matrix.values[rows], drawn, matrix.transform.groups, uniform_noise(keys, x.shape[1]))
+
+    @property
+    def sources(self) -> Sequence[str]:
+        return self.filled.matrix.transform.sources.to_list()
 
 
 @dataclass(frozen=True)
@@ -207,10 +211,6 @@ class Dissimilarities(Points):
     @property
     def source(self) -> Source:
         return Source(self.matrix)
-
-    @property
-    def retained(self) -> int:
-        return 0
 
     @property
     def outliers(self) -> Mask | None:
@@ -238,8 +238,13 @@ class Dissimilarities(Points):
     def misleading(self, rows: Indices) -> Mask:
         return isolated_rows(self.values(Space(), rows), given=True)
 
-    def views(self, rows: Indices, seed: int) -> list[View]:
-        return [dissimilarity_view(self.values(Space(), rows))]
+    def observed(self, rows: Indices) -> Floats:
+        return self.matrix[rows]
 
-    def restated(self, rows: Indices, labelings: Labels) -> list[tuple[str | None, Indices]]:
-        return [(None, np.empty(0, np.int64))] * len(labelings)
+    def cells(self, rows: Indices, keys: Array, seed: int) -> Cells:
+        x = classical_scaling(self.values(Space(), rows), POLICY.coordinates)
+        return Cells(x, x, x, np.arange(x.shape[1]), uniform_noise(keys, x.shape[1]))
+
+    @property
+    def sources(self) -> Sequence[str]:
+        return ()

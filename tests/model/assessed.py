@@ -8,7 +8,7 @@ from screeline.core.scaling import center_and_scale
 from screeline.core.tree import cuts
 from screeline.model.assessment.tables import assessment_tables
 from screeline.model.clusterers import METHODS, Clustering
-from screeline.model.clusterers.registry import clustering_of
+from screeline.model.clusterers.registry import clustering_of, methods_of
 from screeline.model.imputer import Filled
 from screeline.model.transform import Matrix, Transform
 from screeline.schemas.spec import Spec
@@ -61,9 +61,10 @@ def assessed(filled, clusterings=None, **settings):
     spec = Spec.of(settings)
     without_tables = spec.updated({"stages": ["kmeans"]})
     points = fit_pca.fn(filled, without_tables).value
-    clusterings, trimmed = clusterings or clusterings_of(filled.values), METHODS["trimmed"]
-    if ks := trimmed.ks(spec):
-        clusterings += [clustering_of(one, points) for one in trimmed.fit(points, ks, spec, clusterings).clusterers]
+    clusterings = clusterings or clusterings_of(filled.values)
+    for method in (METHODS["trimmed"], *methods_of("candidates", spec)):
+        if ks := method.ks(spec):
+            clusterings += [clustering_of(one, points) for one in method.fit(points, ks, spec, clusterings).clusterers]
     assessment = assess.fn(points, clusterings, spec).value
     return assessment.recommended and assessment.recommended.clustering, frames_of(
         assessment_tables(assessment, points)

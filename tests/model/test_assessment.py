@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 from scipy.spatial.distance import cdist
 from sklearn import metrics
-from sklearn.datasets import load_wine
+from sklearn.datasets import load_digits, load_wine
 
 import screeline
 from screeline.core.runtime.threads import using
@@ -11,6 +11,7 @@ from tests.core.recommendation.planted import SHAPES, with_clusters, with_gaps, 
 from tests.model.assessed import assessed, clusterings_of, filled_of
 
 STAGES = ["pca", "kmeans", "hierarchy", "stability"]
+QUICK = {"subsets": 2, "nulls": 5}
 
 
 def recommended(run):
@@ -22,8 +23,8 @@ def recommended(run):
 def test_a_table_with_no_clusters_gets_no_recommendation(shape, rows, columns):
     chosen, tables = assessed(filled_of(without_clusters(shape, rows, columns, np.random.default_rng(columns))))
     assert chosen is None
-    assert tables["clusterings"].height == 45
-    assert not tables["clusterings"]["recommended"].any()
+    assert tables["clusterings"]["score"].count() == tables["clusterings"].height >= 45
+    assert not tables["clusterings"]["clear"].any()
 
 
 @pytest.mark.parametrize(
@@ -50,7 +51,7 @@ def test_trimmed_kmeans_is_added_only_where_outliers_take_clusters():
 def test_the_penguins_and_the_wines_are_sorted_by_kind(data):
     run = screeline.analyze(data / "penguins.csv", stages=STAGES)
     agreement = recommended(run).join(run.table("label_agreement").filter(label="species"), on=["method", "k"])
-    assert agreement["ari"].item() > 0.75
+    assert agreement["ari"].item() > 0.9
     x, cultivars = load_wine(return_X_y=True)
     assert metrics.adjusted_rand_score(cultivars, assessed(filled_of(x))[0].labels) > 0.85
 
@@ -106,7 +107,9 @@ def test_a_dissimilarity_matrix_gets_a_recommendation_and_cuts_into_one_or_all_d
 
 def test_a_single_k_is_recommended_only_if_it_is_real():
     filled = filled_of(with_clusters(3, 150, 4, np.random.default_rng(0))[0])
-    assert [assessed(filled, clusterings_of(filled.values, [k], []))[0] is None for k in (3, 4)] == [False, True]
+    stages = ["kmeans", "stability"]
+    assert assessed(filled, clusterings_of(filled.values, [3], []), stages=stages)[0].k == 3
+    assert assessed(filled, clusterings_of(filled.values, [4], []), stages=stages)[0] is None
 
 
 def test_a_large_table_is_judged_on_a_sample_and_says_so():
@@ -114,7 +117,7 @@ def test_a_large_table_is_judged_on_a_sample_and_says_so():
     chosen, tables = assessed(filled, clusterings_of(filled.values, [3, 4, 5], []))
     assert chosen.k == 4
     assert tables["clusterings"]["approximate"].all()
-    assert tables["clusters"].filter(k=4)["size"].sum() == len(filled.values)
+    assert tables["clusters"].filter(method="kmeans", k=4)["size"].sum() == len(filled.values)
 
 
 def test_the_tables_do_not_depend_on_the_threads():
@@ -125,15 +128,51 @@ def test_the_tables_do_not_depend_on_the_threads():
     assert all(table.equals(alone[name]) for name, table in assessed(filled)[1].items())
 
 
-def test_clusters_that_overlap_can_be_recommended_and_are_said_to_overlap():
+def test_clusters_that_overlap_get_their_k_or_nothing_and_seldom_another():
     """The nearest two centres lie about 3 deviations apart, where a valley is barely there to be seen."""
-    right = 0
-    for rng in map(np.random.default_rng, range(4)):
+    answers = []
+    for rng in map(np.random.default_rng, range(8)):
         truth = rng.integers(8, size=3000)
         x = rng.normal(scale=0.7, size=(8, 20))[truth] + rng.normal(size=(3000, 20))
-        found, tables = assessed(filled_of(x))
-        if found and found.k == 8:
-            assert metrics.adjusted_rand_score(truth, found.labels) > 0.7
-            assert "overlap" in tables["clusterings"].filter("recommended")["reason"].item()
-            right += 1
-    assert right >= 2
+        found, _ = assessed(filled_of(x), clusterings_of(x, range(6, 11), []), stability=QUICK)
+        answers.append(found and (found.k == 8 and metrics.adjusted_rand_score(truth, found.labels) > 0.7))
+    assert answers.count(True) >= 6
+    assert answers.count(False) <= 1
+
+
+def test_the_digits_are_told_apart_though_some_overlap_and_the_reason_says_so():
+    x, digits = load_digits(return_X_y=True)
+    x = x[:, x.std(axis=0) > 0]
+    chosen, tables = assessed(filled_of(x), clusterings_of(x, [2, 3], []), stability=QUICK)
+    assert metrics.adjusted_rand_score(digits, chosen.labels) > 0.6
+    assert "overlap" in tables["clusterings"].filter("recommended")["reason"].item()
+
+
+def test_repeating_every_row_changes_no_verdict():
+    x = load_wine(return_X_y=True)[0]
+    once, twice = (assessed(filled_of(rows))[1]["clusterings"].filter("recommended") for rows in (x, np.vstack([x, x])))
+    assert once.select("method", "k").equals(twice.select("method", "k"))
+    assert once["score"].item() == pytest.approx(twice["score"].item(), abs=0.01)
+
+
+def test_independent_text_columns_are_no_clusters():
+    rng = np.random.default_rng(0)
+    frame = pl.DataFrame(
+        {name: rng.choice(list("abcd")[:count], 400) for name, count in (("p", 3), ("q", 4), ("r", 2))}
+    )
+    run = screeline.analyze(frame.with_columns(x=rng.normal(size=400)), input={"categorical": [*"pqr"]}, stages=STAGES)
+    assert not run.table("clusterings")["clear"].any()
+
+
+def test_the_summary_describes_a_mere_best_candidate_and_says_how_to_get_segments():
+    summary = str(screeline.analyze(np.random.default_rng(0).normal(size=(200, 3)), stages=STAGES).summary())
+    assert "There are no clear clusters. The best candidate, not recommended, is" in summary
+    assert "--segments.k 3-6" in summary
+
+
+def test_a_k_that_is_asked_for_does_not_hide_that_another_is_clear():
+    x, _ = with_clusters(2, 200, 3, np.random.default_rng(0))
+    run = screeline.analyze(x, stages=["kmeans", "stability"], kmeans={"k": 4})
+    assert run.table("clusterings").select("method", "k", "clear").rows() == [("kmeans", 4, False)]
+    assert "but one with K = 2 is" in str(run.summary())
+    assert "no clear clusters" not in str(run.summary())

@@ -3,7 +3,7 @@
 import numpy as np
 
 from screeline.core.arrays import Floats, Mask
-from screeline.core.recommendation.choice import least_cluster
+from screeline.core.recommendation.score import least_cluster
 from screeline.core.runtime.threads import blocks, map_threads
 
 _LEAST_ROWS = 20
@@ -12,7 +12,7 @@ _LEAST_ROWS = 20
 def isolated_rows(x: Floats, *, given: bool = False) -> Mask:
     """Which of a few thousand rows must reach unusually far for enough neighbours to make a cluster.
 
-    With `given`, x holds the dissimilarities. Fewer than a tenth of the rows are remote.
+    With `given`, x holds the dissimilarities. Fewer than a tenth of the rows are isolated.
     """
     if len(x) < _LEAST_ROWS:
         return np.zeros(len(x), bool)

@@ -12,11 +12,23 @@ import numpy as np
 from screeline.core.arrays import Floats, Labels
 from screeline.core.kmeans import kmeans
 from screeline.core.metrics.indices import cluster_means, offsets_of
-from screeline.core.runtime.seeds import generator
+from screeline.core.runtime.seeds import generator, sample
 from screeline.core.runtime.threads import map_workers
 
 _STARTS = 2
+_MOST_ROWS = 400
 _TAILS = np.array([0.5, 0.01, -0.3, -0.6])
+
+
+def null_comparison(scores: Floats, labelings: Sequence[Labels], most: int, nulls: int, seed: int) -> Floats:
+    """`null_z` on a sample of the rows, for any labelings; NaN for one that has 1 or over `most` clusters there."""
+    rows = sample(generator(seed, "null rows"), len(scores), _MOST_ROWS)
+    dense = [np.unique(labels[rows], return_inverse=True)[1].astype(np.int32) for labels in labelings]
+    testable = [index for index, labels in enumerate(dense) if 0 < labels.max() < min(most, len(rows) // 2)]
+    z = np.full(len(labelings), np.nan)
+    if testable and np.ptp(scores[rows, 0]) > 0:
+        z[testable] = null_z(scores[rows], [dense[index] for index in testable], nulls, seed)
+    return z
 
 
 def null_z(scores: Floats, labelings: Sequence[Labels], nulls: int, seed: int) -> Floats:

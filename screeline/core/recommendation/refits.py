@@ -1,9 +1,8 @@
 """Stability: find each clustering again on subsets of the rows, and see how much of it comes back (Hennig 2007)."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -17,19 +16,25 @@ from screeline.core.pca.gram import shrink_columns
 from screeline.core.runtime.seeds import generator, sample
 from screeline.core.runtime.threads import map_workers
 
-_SHARE = 0.8
-_SHARE_OF_SAMPLE = 0.35  # of the most rows that are judged: a tree's cost grows with the square
+_SHARE = 0.5  # as Hennig takes, so that his thresholds for the Jaccard hold
+_SHARE_OF_SAMPLE = 0.25  # of the most rows that are judged: a tree's cost grows with the square
 _ROOMY_COLUMNS = 50
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """How a clustering was found."""
+    """How a clustering was found. One with no `refit` is passed over."""
 
-    refit: Callable[[Floats, Sequence[int], str, int], Labels]  # from rows, Ks, a metric and a seed
+    refit: Callable[[Floats, Sequence[int], str, int], Labels] | None  # from rows, Ks, a metric and a seed
     k: int
     metric: str = "euclidean"
     components: int | None = None
+    by_distance: bool = True  # whether it needs only the distances between rows, and not their columns
+
+    @property
+    def can_shrink(self) -> bool:
+        """Whether a wide table may give way to a narrower one with the same distances."""
+        return self.metric == "euclidean" and self.by_distance
 
 
 @dataclass(frozen=True)
@@ -54,15 +59,24 @@ def stability(
 
     A refit looks for as many clusters as these rows have, which is under K if some hold only other rows.
     """
-    if recipes[0].metric == "precomputed":
+    tested = np.array([recipe.refit is not None for recipe in recipes])
+    own = [recipe for recipe in recipes if recipe.refit]
+    if own[0].metric == "precomputed":
         source, rows = Source(source.values[np.ix_(rows, rows)]), np.arange(len(rows))
     elif source.redraw is None:
-        euclidean = all(recipe.metric == "euclidean" for recipe in recipes)
-        values = shrink_columns(source.values[rows]) if euclidean and len(rows) < 500 else source.values[rows]
-        source, rows = Source(values), np.arange(len(rows))
-    ks = np.array([np.count_nonzero(np.bincount(labels)) for labels in labelings])
-    results = map_workers(partial(_refit, source, rows, recipes, labelings, ks, size, seed), range(subsets))
-    return Stability(*(_mean_of_known(np.array(part)) for part in zip(*results, strict=True)))
+        # One reduction of all the rows costs less than one for each refit, unless refits take few of them.
+        shrink = all(recipe.can_shrink for recipe in own) and len(rows) ** 3 < subsets * size**3
+        source, rows = (
+            Source(shrink_columns(source.values[rows]) if shrink else source.values[rows]),
+            np.arange(len(rows)),
+        )
+    ks = np.array([np.count_nonzero(np.bincount(labels)) for labels in labelings[tested]])
+    results = map_workers(partial(_refit, source, rows, own, labelings[tested], ks, size, seed), range(subsets))
+    clusters = tested.repeat([recipe.k for recipe in recipes])
+    found = Stability(*(np.full(shape, np.nan) for shape in (len(tested), len(clusters), labelings.shape)))
+    means = (_mean_of_known(np.array(part)) for part in zip(*results, strict=True))
+    found.ari[tested], found.jaccard[clusters], found.rows[tested] = means
+    return found
 
 
 def _mean_of_known(values: Floats) -> Floats:
@@ -104,13 +118,14 @@ def _find(x: Floats, recipes: Sequence[Recipe], wanted: Indices, seed: int) -> L
     distinct = distinct_rows(x, max(2, int(wanted.max())))
     if distinct == 1:
         return found
-    families: dict[tuple[Any, str, int | None], list[int]] = {}
+    families: dict[Recipe, list[int]] = {}
     for index, recipe in enumerate(recipes):
-        families.setdefault((recipe.refit, recipe.metric, recipe.components), []).append(index)
+        families.setdefault(replace(recipe, k=0), []).append(index)
     most = max(recipe.components or 0 for recipe in recipes)
     scores = pca(x, most).scores if most else x
-    shrunk = shrink_columns(x) if any(key[1:] == ("euclidean", None) for key in families) else x
-    for (refit, metric, components), members in families.items():
-        points = scores[:, :components] if components else shrunk if metric == "euclidean" else x
-        found[members] = refit(points, np.minimum(wanted[members], distinct).tolist(), metric, seed)
+    shrunk = shrink_columns(x) if any(family.can_shrink and not family.components for family in families) else x
+    for family, members in families.items():
+        points = scores[:, : family.components] if family.components else shrunk if family.can_shrink else x
+        assert family.refit
+        found[members] = family.refit(points, np.minimum(wanted[members], distinct).tolist(), family.metric, seed)
     return found

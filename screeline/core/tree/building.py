@@ -34,11 +34,16 @@ def linkage(x: ArrayLike, method: str, metric: str = "euclidean", weights: Array
     space = Space(space.points, SQUARED) if squared else space
     if method in CENTROID_LINKAGES and metric != "euclidean":
         raise SpecError(f"{method} linkage needs Euclidean distance, not {metric}. Use average or complete linkage.")
-    fusions = _fuse(space, method, sizes)
-    tree = np.empty((n - 1, 4))
-    _name_nodes(fusions, np.arange(2 * n - 1), tree)
+    tree = linkage_of_fusions(_fuse(space, method, sizes))
     if squared:
         tree[:, 2] = np.sqrt(tree[:, 2])
+    return tree
+
+
+def linkage_of_fusions(fusions: Floats) -> Floats:
+    """The linkage matrix of n − 1 fusions, given in order as (row, row, height)."""
+    tree = np.empty((len(fusions), 4))
+    _name_nodes(fusions, np.arange(2 * len(fusions) + 1), tree)
     return tree
 
 

@@ -9,25 +9,18 @@ import numpy as np
 from screeline.core.arrays import Floats, Indices, Labels
 from screeline.core.metrics.indices import offsets_of
 from screeline.core.metrics.silhouette import silhouettes
-from screeline.core.recommendation.choice import Evidence, counted, preference
+from screeline.core.recommendation.landscape import MOST_CLUSTERS
+from screeline.core.recommendation.nulls import null_comparison
 from screeline.core.recommendation.refits import Recipe, Stability, stability
-from screeline.core.recommendation.separation import Valley
-from screeline.core.recommendation.views import null_comparison, valleys
+from screeline.core.recommendation.score import Rating, clarities, too_small
+from screeline.core.recommendation.view import modelled
 from screeline.core.runtime.threads import map_threads
 from screeline.model.assessment.reasons import Judged
-from screeline.model.assessment.sample import Sample, draw_sample, views_of
+from screeline.model.assessment.sample import Sample, draw_sample
+from screeline.model.assessment.survey import Survey, survey_of
 from screeline.model.clusterers import METHODS, Clustering
 from screeline.model.points import Points, Space
 from screeline.schemas.spec import Spec
-
-
-@dataclass(frozen=True)
-class Tests:
-    """What resampling found, on the rows that were judged."""
-
-    valleys: list[Valley | None]
-    null_z: Floats
-    stability: Stability
 
 
 @dataclass(frozen=True)
@@ -39,8 +32,9 @@ class Assessment:
     sample: Sample
     widths: Floats  # L × the measured rows: silhouettes
     indices: Floats  # 3 × L: WCSS, Calinski–Harabasz and Davies–Bouldin
-    tests: Tests | None  # without the stability stage, there are none
-    kept: str | None = None  # why the first is recommended whether or not it passes, as a series may rule
+    refits: Stability | None  # without the stability stage, there are none
+    missed: int | None  # the K of a clear clustering that the search found, if none of these is clear
+    kept: str | None = None  # why the first is recommended whether or not it is clear, as a series may rule
 
     @property
     def clusterings(self) -> list[Clustering]:
@@ -49,9 +43,9 @@ class Assessment:
 
     @property
     def recommended(self) -> Judged | None:
-        """The best, if it passes."""
+        """The best, if it is clear."""
         best = self.judged[self.order[0]]
-        return best if self.kept or best.evidence.passes else None
+        return best if self.kept or best.clear else None
 
     def numbered(self, clusterings: Sequence[Clustering]) -> Self:
         """The same, once the clusters have their final numbers and names."""
@@ -65,36 +59,59 @@ class Assessment:
 
 
 def judge(points: Points, clusterings: Sequence[Clustering], spec: Spec) -> Assessment:
-    """Each clustering is measured in the space that it was fitted in."""
+    """Indices are measured in the space that a clustering was fitted in, and every score in the same one."""
     drawn, spaces = draw_sample(points, spec), [METHODS[one.method].space(spec) for one in clusterings]
     measured_labels = np.array([one.labels[drawn.measured] for one in clusterings], np.int32)
-    labelings = np.ascontiguousarray(measured_labels[:, drawn.places])
+    labelings, ks = np.ascontiguousarray(measured_labels[:, drawn.places]), [one.k for one in clusterings]
     widths, indices = _measure(points, clusterings, spaces, drawn.measured, measured_labels)
-    restated = points.restated(drawn.judged, labelings)
-    tests = None
-    if "stability" in spec.stages:
-        recipes = [
-            Recipe(METHODS[one.method].refit, one.k, points.metric(space), space.components)
-            for one, space in zip(clusterings, spaces, strict=True)
-        ]
-        tests = _test(points, recipes, drawn.judged, labelings, [columns for _, columns in restated], spec)
     sizes = map_threads(lambda one: np.bincount(one.labels, minlength=one.k), clusterings)
-    offsets, judged = offsets_of([one.k for one in clusterings]), []
-    for index, (clustering, (column, _)) in enumerate(zip(clusterings, restated, strict=True)):
-        judged_sizes = np.bincount(labelings[index], minlength=clustering.k)
-        evidence = Evidence(judged_sizes, widths[index].mean(), restates=bool(column))
-        valley = tests.valleys[index] if tests else None
-        if tests:
-            jaccards = tests.stability.jaccard[offsets[index] : offsets[index + 1]][counted(evidence.sizes)]
-            evidence = replace(
-                evidence,
-                null_z=tests.null_z[index],
-                separation=valley.z if valley else np.nan,
-                stability=tests.stability.ari[index],
-                weakest_jaccard=np.fmin.reduce(jaccards, initial=np.nan),
-            )
-        judged.append(Judged(clustering, sizes[index], evidence, valley, column))
-    return Assessment(judged, preference([one.evidence for one in judged]), drawn, widths, indices, tests)
+
+    survey = survey_of(points, spec) if "stability" in spec.stages else None
+    ratings, clarity, missed = _rate(survey, labelings, ks)
+    null_z = np.full(len(ks), np.nan)
+    if survey:
+        scores = modelled(survey.landscape.tested)
+        null_z = null_comparison(scores, list(labelings), MOST_CLUSTERS, spec.stability.nulls, spec.seed)
+    sources = points.sources
+    judged = [
+        Judged(
+            clusterings[index],
+            sizes[index],
+            widths[index].mean(),
+            rating,
+            clarity[index],
+            sources[rating.restates] if rating and rating.restates >= 0 and sources else None,
+            null_z[index],
+        )
+        for index, rating in enumerate(ratings)
+    ]
+    order = sorted(range(len(judged)), key=lambda index: _rank(judged[index]))
+    refits = None
+    if "stability" in spec.stages:
+        refits = _refit(points, clusterings, labelings, order[0], spec)
+        weakest = np.fmin.reduceat(refits.jaccard, offsets_of(ks)[:-1])
+        judged = [replace(one, weakest_jaccard=jaccard) for one, jaccard in zip(judged, weakest, strict=True)]
+    return Assessment(judged, order, drawn, widths, indices, refits, missed)
+
+
+def _rate(
+    survey: Survey | None, labelings: Labels, ks: list[int]
+) -> tuple[list[Rating | None], list[float], int | None]:
+    """Each labeling's rating, its clarity, and `Assessment.missed`."""
+    if survey is None:
+        return [None] * len(ks), [0.0] * len(ks), None
+    own, others = survey.rate(list(labelings), ks)
+    every = clarities([*own, *others])
+    listed, found = every[: len(ks)], zip(others, survey.candidates, every[len(ks) :], strict=True)
+    clear = [(rating.score, candidate.k) for rating, (_, candidate), clarity in found if clarity >= 1]
+    return own, listed, max(clear)[1] if clear and max(listed) < 1 else None
+
+
+def _rank(one: Judged) -> tuple[bool, bool, bool, float]:
+    """Lowest for the best. Without a score, the silhouette decides among those that peel no rows off."""
+    if one.rating:
+        return not one.clear, one.rating.flaw is not None, False, -one.score
+    return True, too_small(one.sizes), True, -np.nan_to_num(one.silhouette, nan=-1)
 
 
 def _measure(
@@ -112,13 +129,13 @@ def _measure(
     return widths, indices
 
 
-def _test(
-    points: Points, recipes: list[Recipe], rows: Indices, labelings: Labels, restated: list[Indices], spec: Spec
-) -> Tests:
-    settings = spec.stability
+def _refit(points: Points, clusterings: Sequence[Clustering], labelings: Labels, best: int, spec: Spec) -> Stability:
+    recipes = []
+    for one in clusterings:
+        method = METHODS[one.method]
+        space, tested = method.space(spec), one.method == clusterings[best].method or method.is_tested(spec)
+        refit = method.refit if tested else None
+        recipes.append(Recipe(refit, one.k, points.metric(space), space.components, method.by_distance))
+    rows, settings = draw_sample(points, spec).judged, spec.stability
     size = points.refit_rows(len(rows), settings.rows)
-    refits = stability(points.source, rows, recipes, labelings, size, settings.subsets, spec.seed)
-    views, null_z = views_of(points, rows, spec.seed), np.full(len(recipes), np.nan)
-    if views:
-        null_z = null_comparison(views[0], labelings, points.retained, settings.nulls, spec.seed)
-    return Tests(valleys(views, labelings, restated), null_z, refits)
+    return stability(points.source, rows, recipes, labelings, size, settings.subsets, spec.seed)

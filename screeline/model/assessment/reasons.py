@@ -1,79 +1,93 @@
-"""One sentence for each clustering: why it is recommended, or why not."""
+"""One sentence for each clustering: why it is recommended, or why not. It states only what was tested."""
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from screeline.core.arrays import Indices
-from screeline.core.recommendation.choice import Evidence, Verdict, counted
-from screeline.core.recommendation.separation import Valley
-from screeline.core.recommendation.views import MOST_CLUSTERS
+from screeline.core.recommendation.landscape import MOST_CLUSTERS
+from screeline.core.recommendation.policy import POLICY
+from screeline.core.recommendation.score import Flaw, Rating
 from screeline.model.clusterers import Clustering
+from screeline.model.clusterers.registry import title_of
+
+_PEELED = 0.75  # of the rows, in one cluster
 
 
 @dataclass(frozen=True)
 class Judged:
-    """A clustering with all that was found out about it."""
+    """A clustering with all that was found out about it. NaN stands for a figure that was not found."""
 
     clustering: Clustering
     sizes: Indices  # over all rows
-    evidence: Evidence
-    valley: Valley | None
-    column: str | None  # the input column that it restates
+    silhouette: float
+    rating: Rating | None
+    clarity: float  # at least 1 if it is clear
+    column: str | None  # the input column that it follows
+    null_z: float
+    weakest_jaccard: float = np.nan  # of its clusters, with their matches in refits
+
+    @property
+    def clear(self) -> bool:
+        """Whether it may be recommended."""
+        return self.clarity >= 1
+
+    @property
+    def score(self) -> float:
+        """What ranks it. A lead of `POLICY.margin` is clearly better."""
+        return self.rating.score if self.rating else np.nan
+
+    @property
+    def name(self) -> str:
+        """`K-means with K = 3`."""
+        return f"{title_of(self.clustering.method)} with K = {self.clustering.k}"
 
 
-def reason(judged: Judged, chosen: Judged | None, resampled: bool) -> str:
+def reason(judged: Judged, chosen: Judged | None, tested: bool) -> str:
     """The sentence for `clusterings.reason`."""
-    evidence, rows = judged.evidence, judged.sizes.sum()
-    match evidence.verdict:
-        case Verdict.TRIVIAL if judged.clustering.k == 1:
-            return "Every row is in one cluster."
-        case Verdict.TRIVIAL | Verdict.PEELED if evidence.groups == 0 or judged.sizes.max() < 0.75 * rows:
-            return "Too many of its rows are in clusters too small to be told from chance."
-        case Verdict.TRIVIAL | Verdict.PEELED:
-            return f"It only peels a few rows off: {judged.sizes.max():,} of the {rows:,} stay in one cluster."
-        case Verdict.RESTATES:
-            return f'It only restates the column "{judged.column}".'
-        case Verdict.UNTESTED if not resampled:
-            return "It was not tested: add stability to the stages for a recommendation."
-        case Verdict.UNTESTED:
-            return f"It was not tested: that needs at most {MOST_CLUSTERS} clusters."
-        case Verdict.NO_VALLEY:
-            return f"The rows do not clearly thin out between clusters {_pair(judged)}: they may be one group."
-        case Verdict.LIKE_NULL:
-            return "A table with no clusters can be cut as cleanly."
-        case Verdict.UNSTABLE:
-            return (
-                "Its clusters do not come back surely enough in refits "
-                f"(ARI {evidence.stability:.2f}, lowest Jaccard {evidence.weakest_jaccard:.2f})."
-            )
+    rating = judged.rating
+    if judged.clustering.k == 1:
+        return "Every row is in one cluster."
+    if not tested:
+        return "It was not tested: add stability to the stages for a recommendation."
+    if judged.clustering.k > MOST_CLUSTERS:
+        return f"It was not tested: that needs at most {MOST_CLUSTERS} clusters."
+    if rating is None or rating.flaw is Flaw.TINY_CLUSTER:
+        return _tiny(judged.sizes)
+    if rating.flaw is Flaw.RESTATES:
+        return (
+            f'It only restates the column "{judged.column}".' if judged.column else "It only restates one difference."
+        )
+    if not judged.clear:
+        return f"The rows do not clearly thin out between clusters {_weakest(judged, rating)}: they may be one group."
     if chosen is None or judged is chosen:
-        return _recommendation(judged)
-    other = f"{chosen.clustering.method} with K = {chosen.clustering.k}"
-    if evidence.verdict is Verdict.OVERLAPPING:
-        return f"Its clusters overlap, and those of {other} are more distinct."
-    if chosen.evidence.groups > evidence.groups:
-        return f"Its clusters are real, but {other} tells more of them apart."
-    if chosen.evidence.groups < evidence.groups:
-        return f"Its valleys are faint, and its clusters are much less distinct than those of {other}."
-    return f"Its clusters are real, but {other} finds as many, at least as cleanly."
+        return _recommendation(judged, rating)
+    borders = "Its clusters are real" if rating.parted else f"Its clusters {_weakest(judged, rating)} overlap"
+    lead = chosen.score - judged.score
+    standing = "clearly higher" if lead >= POLICY.margin else "higher" if lead > 0 else None
+    joint = "but" if rating.parted else "and"
+    return f"{borders}, {joint} {chosen.name} " + (f"scores {standing}." if standing else "comes first.")
 
 
-def _pair(judged: Judged) -> str:
-    assert judged.valley is not None
-    first, second = sorted(judged.clustering.cluster_numbers[[judged.valley.first, judged.valley.second]])
+def _tiny(sizes: Indices) -> str:
+    if sizes.max() >= _PEELED * sizes.sum():
+        return f"It only peels a few rows off: {sizes.max():,} of the {sizes.sum():,} stay in one cluster."
+    return "One of its clusters has too few rows, apart from outliers and repeats, to be told from chance."
+
+
+def _weakest(judged: Judged, rating: Rating) -> str:
+    first, second = sorted(judged.clustering.cluster_numbers[list(rating.weakest)])
     return f"{first} and {second}"
 
 
-def _recommendation(judged: Judged) -> str:
-    evidence = judged.evidence
-    text = (
-        f"The rows thin out between its {evidence.groups} clusters (z = {evidence.separation:.1f}), "
-        if evidence.verdict is Verdict.REAL
-        else f"Its {evidence.groups} clusters overlap, but are far tighter than chance (z = {evidence.null_z:.0f}), "
-    ) + f"they come back in refits (ARI {evidence.stability:.2f}), and no finer clustering is as clear."
-    strays = judged.sizes[~counted(evidence.sizes)]
-    if strays.size:
-        others = "One more cluster holds" if strays.size == 1 else f"{strays.size} more clusters hold"
-        text += f" {others} {strays.sum():,} stray row{'s' * int(strays.sum() > 1)}."
+def _recommendation(judged: Judged, rating: Rating) -> str:
+    if rating.parted:
+        text = f"The rows thin out between its {judged.clustering.k} clusters (separation {rating.separation:.1f})."
+    else:
+        text = (
+            "The rows fall into clusters, and no clustering scores clearly higher, "
+            f"but clusters {_weakest(judged, rating)} overlap (separation {rating.separation:.1f})."
+        )
     if judged.column:
         text += f' They follow the column "{judged.column}", and the other columns show them too.'
     return text

@@ -18,25 +18,27 @@ from screeline.schemas.notice import Notice
 from screeline.schemas.tables.assessment import Clusterings, Clusters, MethodAgreement, RowStability
 from screeline.schemas.tables.base import Tables
 
+CLEAR_ELSEWHERE = "clear_at_another_k"  # the code of a notice
+
 
 def assessment_tables(assessment: Assessment, points: Points) -> Tables:
     """`clusterings`, `clusters`, `row_stability` and `method_agreement`."""
     clusterings = assessment.clusterings
-    n, tests, measured = len(points.ids), assessment.tests, assessment.sample.measured
+    n, refits, measured = len(points.ids), assessment.refits, assessment.sample.measured
     labelings = np.array([one.labels[measured] for one in clusterings])
     sizes, best = np.concatenate([one.sizes for one in assessment.judged]), assessment.order[0]
     stayed = np.full(len(measured), np.nan)
-    if tests:
-        stayed[assessment.sample.places] = tests.stability.rows[best]
+    if refits:
+        stayed[assessment.sample.places] = refits.rows[best]
     return {
-        Clusterings: _clusterings_table(assessment, (assessment.sample.size if tests else len(measured)) < n),
+        Clusterings: _clusterings_table(assessment, len(measured) < n or bool(refits and assessment.sample.partial)),
         Clusters: Clusters.build(
             **cluster_keys(clusterings),
             name=[name for one in clusterings for name in one.names] or None,
             size=sizes,
             share=sizes / n,
             silhouette=_cluster_averages(assessment.widths, labelings, offsets_of([one.k for one in clusterings])),
-            jaccard=tests and tests.stability.jaccard,
+            jaccard=refits and refits.jaccard,
         ),
         RowStability: RowStability.build(
             method=clusterings[best].method,
@@ -51,12 +53,20 @@ def assessment_tables(assessment: Assessment, points: Points) -> Tables:
 
 
 def assessment_notices(assessment: Assessment, points: Points) -> list[Notice]:
-    """Says which figures come from samples."""
+    """Says which figures come from samples, and whether the spec ruled out every clear clustering."""
     n, drawn = len(points.ids), assessment.sample
     parts = [f"Silhouettes use a sample of {len(drawn.measured):,} of the {n:,} rows."] * (len(drawn.measured) < n)
-    if assessment.tests and drawn.size < n:
-        parts.append(f"Clusterings are tested on a sample of {drawn.size:,} rows; stability.rows sets how many.")
-    return [Notice("assessment_sampled", " ".join(parts))] if parts else []
+    if assessment.refits and drawn.partial:
+        size = len(drawn.judged) + drawn.aside
+        parts.append(f"Clusterings are tested on a sample of {size:,} rows; stability.rows sets how many.")
+    notices = [Notice("assessment_sampled", " ".join(parts))] if parts else []
+    if assessment.missed and not assessment.recommended:
+        message = (
+            f"None of the clusterings asked for is clear, but one with K = {assessment.missed} is. "
+            "Run with the default stages and values of K to get it."
+        )
+        notices.append(Notice(CLEAR_ELSEWHERE, message))
+    return notices
 
 
 def _cluster_averages(widths: Floats, labelings: Labels, offsets: Indices) -> Floats:
@@ -67,10 +77,13 @@ def _cluster_averages(widths: Floats, labelings: Labels, offsets: Indices) -> Fl
 
 def _clusterings_table(assessment: Assessment, sampled: bool) -> pl.DataFrame:
     judged, recommended = assessment.judged, assessment.recommended
-    clusterings, evidence = [one.clustering for one in judged], [one.evidence for one in judged]
+    clusterings, refits = assessment.clusterings, assessment.refits
     return Clusterings.build(
         **{name: [getattr(c, name) for c in clusterings] for name in ("method", "k", "height", "best_starts")},
-        **{name: [getattr(e, name) for e in evidence] for name in ("silhouette", "null_z", "separation", "stability")},
+        **{name: [getattr(one, name) for one in judged] for name in ("silhouette", "null_z", "score")},
+        separation=[one.rating.separation if one.rating else np.nan for one in judged],
+        stability=refits and refits.ari,
+        clear=refits and [one.clear for one in judged],
         wcss=assessment.indices[0],
         calinski_harabasz=assessment.indices[1],
         davies_bouldin=assessment.indices[2],
@@ -79,10 +92,7 @@ def _clusterings_table(assessment: Assessment, sampled: bool) -> pl.DataFrame:
         approximate=[sampled or clustering.approximate for clustering in clusterings],
         preference=np.argsort(assessment.order) + 1,
         recommended=[one is recommended for one in judged],
-        reason=[
-            (one is recommended and assessment.kept) or reason(one, recommended, bool(assessment.tests))
-            for one in judged
-        ],
+        reason=[(one is recommended and assessment.kept) or reason(one, recommended, bool(refits)) for one in judged],
     )
 
 

@@ -75,6 +75,8 @@ class Method(ABC):
     title: str  # for people
     stage = "candidates"  # that runs it: kmeans, hierarchy, or this one for methods that only compete
     on_request = False  # whether a single K in its stage's settings asks for it to be published
+    by_distance = True  # whether `refit` needs only the distances between rows, and not their columns
+    always_tested = True  # see `is_tested`
 
     def ks(self, spec: Spec) -> Sequence[int]:
         """The numbers of clusters to try; none if the spec does not call for this method."""
@@ -87,6 +89,10 @@ class Method(ABC):
     def space(self, spec: Spec) -> Space:
         """Where it measures distances."""
         return Space()
+
+    def is_tested(self, spec: Spec) -> bool:
+        """Whether its clusterings are refitted in this run even when none of them is the best candidate."""
+        return self.always_tested
 
     @abstractmethod
     def fit(self, points: Points, ks: Sequence[int], spec: Spec, so_far: Sequence[Clustering]) -> Found:

@@ -25,7 +25,7 @@ from screeline.schemas.tables.clusters import KmeansCentroids, KmeansStarts
 if TYPE_CHECKING:
     from screeline.model.stored import StoredRun
 
-REFIT_STARTS = 5
+REFIT_STARTS = 3
 _CELLS_FOR_EVERY_START = 1_000_000
 _FEWEST_SAMPLED_ROWS = 10_000
 

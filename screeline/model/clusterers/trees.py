@@ -47,6 +47,10 @@ class Tree(Method):
     def place(self, spec: Spec) -> int:
         return spec.hierarchy.linkages.index(self.name)
 
+    def is_tested(self, spec: Spec) -> bool:
+        """Refits are dear, so they are for whoever has shown an interest in trees."""
+        return spec.hierarchy != type(spec.hierarchy)() or "kmeans" not in spec.stages
+
     def space(self, spec: Spec) -> Space:
         return Space(spec.hierarchy.metric, spec.hierarchy.components)
 

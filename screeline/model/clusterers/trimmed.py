@@ -10,9 +10,10 @@ import numpy as np
 from screeline.core.arrays import Floats, Labels
 from screeline.core.kmeans import distinct_rows, kmeans, nearest
 from screeline.core.labels import order_by_size
-from screeline.core.recommendation.choice import CLEAR_VALLEY, FAINT_VALLEY, counted
-from screeline.core.recommendation.views import MOST_CLUSTERS, valleys
-from screeline.model.assessment.sample import draw_sample, views_of
+from screeline.core.recommendation.landscape import MOST_CLUSTERS
+from screeline.core.recommendation.score import too_small
+from screeline.model.assessment.sample import draw_sample
+from screeline.model.assessment.survey import survey_of
 from screeline.model.clusterers.base import Clusterer, Clustering, Found, Method
 from screeline.model.clusterers.kmeans import KMeans
 from screeline.model.clusterers.rules import NearestCentroid, Rule
@@ -33,7 +34,7 @@ _NOTICE = Notice(
 
 
 class TrimmedKMeans(Method):
-    """It usually finds nothing, and only ever clusterings with valleys between their clusters.
+    """It usually finds nothing, and only ever one clustering, whose borders are all real.
 
     With outliers, K-means at the right K may merge two real clusters to give the outliers one, so that no clustering
     is right. This fits the centroids without the rows that are set aside, and then gives every row its nearest.
@@ -53,25 +54,23 @@ class TrimmedKMeans(Method):
     def fit(self, points: Points, ks: Sequence[int], spec: Spec, so_far: Sequence[Clustering]) -> Found:
         space, drawn = self.space(spec), draw_sample(points, spec)
         x, rows = points.values(space), drawn.judged
-        labelings = {one.k: one.labels[rows] for one in reversed(so_far) if one.method == _PLAIN.name and one.k in ks}
+        plain = [one for one in so_far if one.method == _PLAIN.name and one.k in ks]
         most = distinct_rows(x[rows], max(ks))
-        spoiled = [k for k, labels in labelings.items() if counted(np.bincount(labels)).sum() < k <= most]
-        if not (drawn.aside and spoiled):
+        spoiled = [
+            one.k for one in plain if one.k <= most and too_small(np.bincount(one.labels[rows], minlength=one.k))
+        ]
+        if not (drawn.aside and spoiled and (survey := survey_of(points, spec))):
             return Found()
-        fits = {fit.k: fit for fit in kmeans(x[rows], spoiled, min(spec.kmeans.starts, _MOST_STARTS), spec.seed)}
-        labelings |= {k: fit.labels for k, fit in fits.items() if counted(np.bincount(fit.labels)).all()}
-        nothing = [np.empty(0, np.int64)] * len(labelings)
-        shallowest = valleys(views_of(points, rows, spec.seed), np.array(list(labelings.values())), nothing)
-        found, sampled = [], drawn.size < len(x)
-        for (k, labels), valley in zip(labelings.items(), shallowest, strict=True):
-            if valley is None or valley.z < FAINT_VALLEY or counted(np.bincount(labels)).sum() < k:
-                continue
-            if fit := fits.get(k):
-                rule = NearestCentroid(fit.centroids[order_by_size(nearest(x, fit.centroids)[0], k)], space)
-                found.append(Clusterer(self.name, k, rule, best_starts=fit.starts.at_best, approximate=sampled))
-            if valley.z >= CLEAR_VALLEY:  # anything coarser would not be preferred
-                break
-        return Found(found[::-1], notices=[_NOTICE] if found else [])
+        fits = kmeans(x[rows], spoiled, min(spec.kmeans.starts, _MOST_STARTS), spec.seed)
+        labelings = [fit.labels for fit in fits] + [one.labels[rows] for one in plain]
+        ratings, _ = survey.rate(labelings, spoiled + [one.k for one in plain])
+        scores = {index: rating.score for index, rating in enumerate(ratings) if rating and rating.parted}
+        if (best := max(scores, key=scores.__getitem__, default=len(fits))) >= len(fits):
+            return Found()
+        fit = fits[best]
+        rule = NearestCentroid(fit.centroids[order_by_size(nearest(x, fit.centroids)[0], fit.k)], space)
+        found = Clusterer(self.name, fit.k, rule, best_starts=fit.starts.at_best, approximate=drawn.partial)
+        return Found([found], notices=[_NOTICE])
 
     def refit(self, x: Floats, ks: Sequence[int], metric: str, seed: int) -> Labels:
         """The rows that are judged have been trimmed already."""

@@ -15,7 +15,7 @@ _MOST_SPOTS = 2_000
 _MEASURES = {
     "wcss": ("Within-cluster sum of squares", "WCSS", "It falls as K grows; look for an elbow."),
     "silhouette": ("Silhouette", "Mean silhouette width", "Higher is better, unless a few rows are only peeled off."),
-    "stability": ("Stability", "Mean ARI with refits", "At 1, refits on subsets of the rows find the same clusters."),
+    "stability": ("Stability", "Mean ARI with refits", "At 1, refits on half of the rows find the same clusters."),
 }
 
 

@@ -2,11 +2,12 @@
 
 import polars as pl
 
+from screeline.core.recommendation.policy import POLICY
 from screeline.schemas.tables.base import PerClustering, column
 
 
 class Clusterings(PerClustering):
-    """One row for each method and K. At most one is recommended. Nulls and stability need the stability stage."""
+    """One row for each method and K. At most one is recommended. Scores and tests need the stability stage."""
 
     height: float = column("The height at which the tree is cut.", nullable=True)
     wcss: float = column("The within-cluster sum of squares, in the space that it was fitted in.", nullable=True, ge=0)
@@ -20,11 +21,18 @@ class Clusterings(PerClustering):
         nullable=True,
     )
     separation: float = column(
-        "How clearly the rows thin out between its two least separated clusters, as a z-score.", nullable=True
+        f"How clearly the rows thin out between its two least separated clusters; {POLICY.gate:g} is enough.",
+        nullable=True,
     )
-    stability: float = column("The mean adjusted Rand index with refits on subsets of the rows.", nullable=True)
+    stability: float = column(
+        "The mean adjusted Rand index with refits on half of the rows, if it was refitted.", nullable=True
+    )
     restates: str = column("The two-valued or text column that the clusters only repeat, if any.", nullable=True)
     approximate: bool = column("Whether it, or a figure in this row, comes from a sample or summary of the rows.")
+    score: float = column(
+        f"What ranks the clusterings of one run; a lead of {POLICY.margin:g} is clearly better.", nullable=True
+    )
+    clear: bool = column("Whether its clusters are real enough for it to be recommended.", nullable=True)
     preference: pl.Int32 = column("1 for the best candidate, recommended or not, and so on.", ge=1)
     recommended: bool = column("Whether this is the clustering to use.")
     reason: str = column("Why it is recommended, or why not.")

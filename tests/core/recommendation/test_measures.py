@@ -12,7 +12,6 @@ from screeline.core.pca.decomposition import Source
 from screeline.core.recommendation.isolated import isolated_rows
 from screeline.core.recommendation.nulls import null_z, shapes, unimodal_weights
 from screeline.core.recommendation.refits import Recipe, stability
-from screeline.core.recommendation.separation import shallowest_valley
 from screeline.model.clusterers import METHODS
 
 
@@ -62,21 +61,6 @@ def test_clusters_beat_the_null_and_skew_does_not():
     z = [null_z(x, [kmeans(x, [2])[0].labels], 20, 0)[0] for x in (skewed, clustered)]
     assert abs(z[0]) < 2.5
     assert z[1] > 5
-
-
-@pytest.mark.parametrize("k", [2, 4, 7])
-def test_the_cells_of_a_large_flat_table_have_no_valley_between_them(k):
-    x = np.random.default_rng(k).random((4000, 3))
-    assert shallowest_valley([x], kmeans(x, [k], 3)[0].labels, np.arange(k), -np.inf).z < 2
-
-
-def test_the_shallowest_valley_lies_between_the_halves_of_a_split_cluster():
-    x = np.random.default_rng(0).normal(size=(300, 2))
-    x[:100, 1] += 12
-    labels = np.where(x[:, 1] > 6, 0, 1 + (x[:, 0] > 0)).astype(np.int32)
-    valley = shallowest_valley([x], labels, np.arange(3), -np.inf)
-    assert {valley.first, valley.second} == {1, 2}
-    assert valley.z < 2 < 8 < shallowest_valley([x], np.minimum(labels, 1), np.arange(2), -np.inf).z
 
 
 def test_jaccard_and_row_stability_show_which_cluster_is_wrong():

@@ -1,0 +1,1 @@
+"""The graph that joins each row to its nearest, and what its spectrum shows."""
