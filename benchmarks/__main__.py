@@ -5,7 +5,18 @@ from importlib import import_module
 
 from benchmarks.harness import HEADER, measure
 
-GROUPS = ("kernels", "grid", "shapes", "imputation", "assessment", "reading", "store", "processes", "interfaces")
+GROUPS = (
+    "kernels",
+    "grid",
+    "shapes",
+    "imputation",
+    "components",
+    "assessment",
+    "reading",
+    "store",
+    "processes",
+    "interfaces",
+)
 QUICK_GROUPS = ("kernels", "grid")
 
 parser = argparse.ArgumentParser()

@@ -36,7 +36,8 @@ def keep_to_limits(
     spread = np.fmax(errors[at], _LEAST_SPREAD * (transform.highest - transform.lowest)[own])
     values[at], spread = _truncated(values[at], spread, lowest[at], highest[at])
     errors[at] = np.where(np.isnan(errors[at]), np.nan, spread)
-    plain = np.log1p(values[at], out=values[at], where=transform.logged[own])
+    plain = values[at] if matrix.sizes is None else values[at] / matrix.sizes[rows[at]]
+    np.log1p(plain, out=plain, where=transform.logged[own])
     filled[rows[at], own] = (plain - transform.center[own]) / transform.scale[own]
 
 

@@ -37,12 +37,15 @@ def _explained(dataset: Dataset, in_dataset: Indices, matrix: Matrix, rows: Indi
     values[numeric] = dataset.values[in_dataset[found.rows[numeric]], columns[numeric]]
     with np.errstate(over="ignore"):
         expected = transform.to_user_units(found.expected, columns)
+    expected = expected.clip(transform.lowest[columns], transform.highest[columns])
+    if matrix.sizes is not None:
+        expected[numeric] *= matrix.sizes[rows[found.rows[numeric]]]
     return pl.DataFrame(
         {
             "id": matrix.ids.gather(rows[found.rows]),
             "feature": transform.features.gather(columns),
             "value": values,
-            "expected": expected.clip(transform.lowest[columns], transform.highest[columns]),
+            "expected": expected,
             "share": found.shares,
         }
     )

@@ -19,6 +19,8 @@ def total_correlations(filled: Filled, scores: Floats) -> Floats:
     numeric = slice(count := len(transform.numeric_features))
     if count < _LEAST_FEATURES or transform.lowest.min() < 0 or transform.highest.max() <= _HIGHEST_RATING:
         return undefined
+    if transform.usual is not None:  # the totals have been made equal
+        return undefined
     rows = slice(None, None, -(-len(scores) // max(_LEAST_ROWS, _CELLS // count)))
     amounts = transform.to_user_units(filled.values[rows, numeric], numeric).clip(0) / transform.highest.max()
     totals = amounts.sum(axis=1)

@@ -1,6 +1,6 @@
 """From the user's columns to the matrix that is fitted: logarithms, scaling, and indicators for categories."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cached_property
 from typing import Self
@@ -14,6 +14,7 @@ from screeline.core.scaling import center_and_scale, extremes, indicator_scale, 
 from screeline.errors import InputError, SpecError
 from screeline.inputs.dataset import Censored, Dataset
 from screeline.inputs.limits import MOST_CATEGORIES
+from screeline.model.normalizing import normalized, usual_amounts
 from screeline.model.rows import Rows
 from screeline.schemas.notice import Notice
 from screeline.schemas.spec import Spec
@@ -32,11 +33,15 @@ class Matrix:
     transform: "Transform"
     notices: tuple[Notice, ...] = ()
     censored: Censored | None = None  # the gaps whose fills have limits
+    sizes: Floats | None = None  # with `normalize`, what each row's numbers were divided by
 
 
 @dataclass(frozen=True)
 class Transform:
-    """How the user's columns become the q fitted columns: numeric features first, then categories as 0/1."""
+    """How the user's columns become the q fitted columns: numeric features first, then categories as 0/1.
+
+    With `normalize`, the user's units here are those of a row with the median total.
+    """
 
     features: pl.Series  # the name of each fitted column
     sources: pl.Series  # the input column that it comes from
@@ -46,12 +51,14 @@ class Transform:
     scale: Floats
     lowest: Floats  # its least observed value, in the user's units
     highest: Floats
+    usual: Floats | None = None  # with `normalize`, each numeric feature's amount in such a row
 
     @classmethod
     def fit(cls, dataset: Dataset, spec: Spec) -> Self:
         """Learn the centres, scales and categories of a table."""
         rows, numeric = Rows.of(dataset), dataset.numeric
-        logged = _logged(dataset, spec)
+        logged, usual = _logged(dataset, spec), usual_amounts(rows, numeric, spec)
+        rows, _ = normalized(rows, numeric, usual)
         center, scale, lowest, highest = np.empty((4, 0))
         if len(numeric):
             center, scale = center_and_scale(_take_logs(rows, logged, numeric), spec.scale)
@@ -69,10 +76,12 @@ class Transform:
             scale=np.append(scale, _category_scale(indicators)),
             lowest=np.append(lowest, np.zeros(count)),
             highest=np.append(highest, np.ones(count)),
+            usual=usual,
         )
 
     def encode(self, rows: Rows) -> Matrix:
         """The rows as they are fitted. A category that was not fitted is a gap."""
+        rows, sizes = normalized(rows, self.features, self.usual)
         columns, notices = [_take_logs(rows, self.logged[: rows.values.shape[1]], self.features)], []
         for name in self.text_features:
             known, texts = self.categories.filter(self.sources == name), rows.texts[name]
@@ -84,10 +93,11 @@ class Transform:
             columns.append(np.where(np.isnan(code), np.nan, code == np.arange(len(known))))
         values = np.subtract(np.hstack(columns) if len(columns) > 1 else columns[0], self.center, order="C")
         values /= self.scale
-        return Matrix(values, rows.ids, self, tuple(notices), rows.censored)
+        return Matrix(values, rows.ids, self, tuple(notices), rows.censored, sizes)
 
     def beyond_range(self, rows: Rows) -> Mask:
         """Which rows have a value that is further outside a feature's fitted range than that range is wide."""
+        rows, _ = normalized(rows, self.features, self.usual)
         numeric = slice(rows.values.shape[1])
         lowest, highest = self.lowest[numeric], self.highest[numeric]
         return np.asarray(((rows.values < 2 * lowest - highest) | (rows.values > 2 * highest - lowest)).any(axis=1))
@@ -109,6 +119,7 @@ class Transform:
             scale=self.scale,
             lowest=self.lowest,
             highest=self.highest,
+            usual=None if self.usual is None else np.append(self.usual, [np.nan] * self.categories.count()),
         )
         return {FittedColumns: columns}
 
@@ -117,7 +128,9 @@ class Transform:
         """The transform of a run."""
         columns = table("fitted_columns")
         numbers = (columns[name].to_numpy(writable=True) for name in ("logged", "center", "scale", "lowest", "highest"))
-        return cls(columns["feature"], columns["source"], columns["category"], *numbers)
+        usual = columns["usual"].drop_nulls().to_numpy(writable=True)
+        transform = cls(columns["feature"], columns["source"], columns["category"], *numbers)
+        return replace(transform, usual=usual) if len(usual) else transform
 
     @cached_property
     def groups(self) -> Indices:

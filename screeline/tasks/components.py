@@ -48,7 +48,10 @@ def _reading_notices(components: Components, fit: ComponentsFit, spec: Spec) -> 
         message = "Rotation needs two components or more. To rotate more than are retained, set pca.components."
         yield Notice("nothing_to_rotate", message)
     if components.retained and abs(fit.total_correlations[0]) >= ONLY_SIZE:
-        message = f"PC1 measures little but each row's total (r = {abs(fit.total_correlations[0]):.2f})."
+        message = (
+            f"PC1 measures little but each row's total (r = {abs(fit.total_correlations[0]):.2f}). "
+            "To compare rows by their shares instead, set normalize: total."
+        )
         yield Notice("size_component", message)
 
 

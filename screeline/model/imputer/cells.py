@@ -97,6 +97,9 @@ def place(matrix: Matrix, fills: Floats, errors: Floats, bounds: Bounds) -> tupl
     errors[logged] = (1 + values[logged]) * np.sinh(errors[logged].clip(max=_LARGEST_LOG))
 
     shown = transform.categories.is_null().to_numpy(writable=True)[columns]
+    if matrix.sizes is not None:
+        sizes = np.where(shown, matrix.sizes[rows], 1)
+        values, errors = values * sizes, errors * sizes
     if len(text := np.flatnonzero(~shown)):
         first = np.diff(rows[text] * len(transform.groups) + transform.groups[columns[text]], prepend=-1) != 0
         cell, starts = first.cumsum() - 1, np.flatnonzero(first)

@@ -83,6 +83,8 @@ def _whole_columns(matrix: Matrix) -> Mask:
     allowance, whole = _resolution(matrix), np.ones(len(transform.features), bool)
     for rows in blocks(len(matrix.values), _ROWS_IN_A_BLOCK):
         values = transform.to_user_units(matrix.values[rows])
+        if matrix.sizes is not None:
+            values[:, : len(transform.numeric_features)] *= matrix.sizes[rows, None]
         whole &= ~(np.abs(values - values.round()) > allowance).any(axis=0)
     return whole
 

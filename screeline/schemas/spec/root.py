@@ -29,6 +29,9 @@ class Spec(Section):
 
     name: str | None = Field(None, min_length=1, description="Runs of one name form a series. The file's stem.")
     input: InputSpec = Field(default_factory=InputSpec)
+    normalize: Literal["none", "total"] = Field(
+        "none", description="total brings each row's numeric features to the median total, before any log."
+    )
     log: Several[str] = Field(
         (), description="Columns to transform by log(1 + x); or all, or skewed for the amounts with a long upper tail."
     )

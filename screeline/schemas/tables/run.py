@@ -69,6 +69,7 @@ class FittedColumns(Table, key=["position"]):
     scale: float = column("What scaling then divides by.", gt=0)
     lowest: float = column("Its least observed value, in the user's units.")
     highest: float = column("Its greatest.")
+    usual: float = column("With normalize: total, its usual amount in a row of the median total.", nullable=True, ge=0)
 
 
 class ModelParameters(Table, key=["part", "k", "parameter", "position", "other_position"]):
