@@ -29,4 +29,4 @@ def analyze(
     spec, table = spec_for(data, settings)
     job = Job(spec, None if out is None else Path(out), table, named_after=named_after(data, settings, spec))
     runs = [finished.run for finished in launch(job, _Logged(), prefect=prefect, dask=dask)]
-    return Run(runs[0], runs)
+    return Run(runs[0], runs, table)

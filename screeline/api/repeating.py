@@ -29,6 +29,8 @@ _OCCASION = (
     "format_version",
 )
 
+_OF_THE_SERIES = ("cluster_moves", "cluster_events", "publication", "changes")
+
 
 @dataclass(frozen=True)
 class Rerun:
@@ -63,9 +65,9 @@ def rerun(run: StoredRun, watcher: Watcher) -> Rerun:
             previous = Store(run.tables.folder.parents[1]).find(matched)
         except QueryError:
             previous = run.tables  # which has the same numbers and signs
-            names = [name for name in names if name not in ("cluster_moves", "changes")]
+            names = [name for name in names if name not in _OF_THE_SERIES]
             remarks.append(
-                f"The run that it matched, {matched}, is gone, so cluster_moves and changes are not compared."
+                f"The run that it matched, {matched}, is gone, so the tables that say what changed are not compared."
             )
     source = inputs.restore(run.tables.folder / INPUT_FILE)
     again = execute(Job(run.requested, data=source, previous=previous), watcher).run

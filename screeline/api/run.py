@@ -23,7 +23,9 @@ if TYPE_CHECKING:
 class Run:
     """The results of one analysis, stored or in memory."""
 
-    def __init__(self, run: StoredRun, experiment: Sequence[StoredRun] = ()) -> None:
+    def __init__(self, run: StoredRun, experiment: Sequence[StoredRun] = (), given: Any = None) -> None:
+        """`given` is the frame that was analysed, whose kind and index `augment` keeps."""
+        self._given = given
         self._run = run
         self._experiment = experiment
 
@@ -61,7 +63,12 @@ class Run:
             runs = [
                 StoredRun(store.find(run_id)) for run_id in store.runs().filter(experiment_id=experiment_id)["run_id"]
             ]
-        return [Run(run, runs) for run in runs]
+        return [Run(run, runs, self._given) for run in runs]
+
+    @property
+    def why_unpublished(self) -> str | None:
+        """If `observations.cluster` is empty: why, and how to get clusters."""
+        return self._run.why_unpublished
 
     def table(self, name: str) -> pl.DataFrame:
         """One of the tables that `screeline tables` lists."""
@@ -75,11 +82,25 @@ class Run:
         """The input, with its gaps filled."""
         return self._run.completed()
 
+    def augment(self, new: Any = None, *, method: str | None = None, k: int | None = None) -> Any:
+        """The input, or new rows, with gaps filled and with cluster, cluster_name, outlier, pc1, pc2 and so on.
+
+        A pandas frame comes back as one, with its index; a file gives a Polars frame. `method` and `k` choose another
+        of the run's clusterings than the published one.
+        """
+        from screeline.api.augmenting import augmented
+
+        return augmented(self._run, self._given, new, self._run.find_clustering(method, k))
+
+    def imputations(self, m: int) -> list[pl.DataFrame]:
+        """`m` frames like `completed`, each with its gaps drawn anew. Fit each, and pool by Rubin's rules."""
+        return self._run.imputations(m)
+
     def summary(self) -> str:
-        """The findings, in a few sentences."""
+        """The findings, in a few sentences under their headings."""
         from screeline.report.findings import findings
 
-        return "\n".join(finding.text for finding in findings(self.tables))
+        return "\n".join(f"{finding.topic}: {finding.text}" for finding in findings(self.tables))
 
     def chart(self, name: str, **options: Any) -> Any:
         """One of the report's figures, such as "biplot", as an Altair chart."""

@@ -23,7 +23,7 @@ def _app() -> App:
     runs.command(query.delete_runs, name="delete")
     app.command(runs)
     commands: list[Callable[..., object]] = [analysis.run, analysis.init, analysis.keys, query.sql, query.tables]
-    commands += [reuse.report, reuse.apply, reuse.compare, reuse.rerun, scheduling.schedule]
+    commands += [reuse.report, reuse.export, reuse.apply, reuse.compare, reuse.rerun, scheduling.schedule]
     for command in commands:
         app.command(command)
     return app

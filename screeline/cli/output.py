@@ -1,4 +1,4 @@
-"""Rows as a table, CSV, JSON or Parquet, on standard output or in a file. Whatever a cell holds, it stays text."""
+"""Rows as a table, CSV, JSON, Parquet or xlsx, on standard output or in a file. Users' text stays text."""
 
 from __future__ import annotations
 
@@ -22,9 +22,9 @@ if TYPE_CHECKING:
 
     from screeline.store import Result
 
-Format = Literal["table", "csv", "json", "parquet"]
+Format = Literal["table", "csv", "json", "parquet", "xlsx"]
 
-_BY_SUFFIX: dict[str, Format] = {".json": "json", ".parquet": "parquet", ".txt": "table"}
+_BY_SUFFIX: dict[str, Format] = {".json": "json", ".parquet": "parquet", ".txt": "table", ".xlsx": "xlsx"}
 _CHUNK = 1 << 20
 _NARROWEST_CUT = 48  # a run id fits
 # Control characters, and those that reverse the direction of text
@@ -46,12 +46,13 @@ def write_rows(
     result = rows if isinstance(rows, Result) else Result.of(rows)
     format = format or (_BY_SUFFIX.get(to.suffix.lower(), "csv") if to else "table")
     on_terminal = to is None and sys.stdout.isatty()
-    if format == "parquet" and on_terminal:
-        raise QueryError("Parquet cannot be shown on a terminal. Name a file with --to.")
+    if format in ("parquet", "xlsx") and on_terminal:
+        kind = "Parquet" if format == "parquet" else "A workbook"
+        raise QueryError(f"{kind} cannot be shown on a terminal. Name a file with --to.")
     if format == "table":
         chunks = _table_for_terminal(result, most) if on_terminal else _table(result)
     else:
-        chunks = {"csv": _csv, "json": _json, "parquet": _parquet}[format](result)
+        chunks = {"csv": _csv, "json": _json, "parquet": _parquet, "xlsx": _xlsx}[format](result)
     with _destination(to) as file:
         for chunk in chunks:
             file.write("\n".join(map(printable, chunk.decode().split("\n"))).encode() if on_terminal else chunk)
@@ -139,6 +140,12 @@ def _parquet(result: Result) -> Iterator[bytes]:
         result.write_parquet(path)
         with path.open("rb") as file:
             yield from iter(partial(file.read, _CHUNK), b"")
+
+
+def _xlsx(result: Result) -> Iterator[bytes]:
+    from screeline.cli.workbook import workbook
+
+    yield workbook(result.frame())
 
 
 def _table_for_terminal(result: Result, most: int | None) -> Iterator[bytes]:

@@ -1,4 +1,4 @@
-"""The commands that start from a stored run: `report`, `apply`, `compare` and `rerun`."""
+"""The commands that start from a stored run: `report`, `export`, `apply`, `compare` and `rerun`."""
 
 import sys
 from pathlib import Path
@@ -40,6 +40,29 @@ def report(
     chosen = results.run(ids[-1] if run is None else run)
     for path in [chosen.report(), *(chosen.save_figures(figures, format) if figures else ())]:
         print_text(printable(str(path)))
+
+
+def export(
+    run: RunName,
+    /,
+    *,
+    to: To = None,
+    method: Method = None,
+    k: K = None,
+    out: Out = Path("results"),
+    format: AnyFormat = None,
+) -> None:
+    """Save a run's input with its gaps filled, and each row's cluster, cluster name, outlier flag and scores.
+
+    The ending of --to decides the format: .csv, .parquet, .xlsx or .json.
+    """
+    from screeline.api.results import open_store
+
+    stored = open_store(out).run(run)
+    table = stored.augment(method=method, k=k)
+    if method is None and k is None and (why := stored.why_unpublished):
+        print(f"Notice: {printable(why)}", file=sys.stderr)
+    write_rows(table, format, to)
 
 
 def apply(

@@ -1,5 +1,6 @@
 """What a finished run makes of some rows, as tables."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,13 @@ class Placed:
 
     def rows(self) -> pl.DataFrame:
         """One row for each row: what the run makes of it, then its features with their gaps filled."""
+        results, completed = self.results(), self.completed().to_dict()
+        renamed = yielding(completed, results.columns)
+        features = self.run.transform.sources.unique(maintain_order=True)
+        return results.hstack([completed[name].alias(renamed.get(name, name)) for name in features])
+
+    def results(self) -> pl.DataFrame:
+        """Each row's id, gaps, cluster, outlier flag, distances and scores."""
         dataset, projection, transform = self.dataset, self.points.projection, self.run.transform
         placed: dict[str, Any] = {"cluster": pl.Series([None] * len(self.points.ids), dtype=pl.Int32)}
         if self.key:
@@ -46,15 +54,7 @@ class Placed:
             if rotation := self.run.components and self.run.components.rotation:
                 placed |= {f"rc{m}": scores for m, scores in enumerate(rotation.scores(projection.scores).T, 1)}
         front = pl.DataFrame({"id": dataset.ids, "included": dataset.included, "n_missing": gaps_by_row(dataset)})
-        frame = front.join(pl.DataFrame({"id": self.points.ids, **placed}), "id", "left", maintain_order="left")
-        completed, taken = self.completed().to_dict(), set(frame.columns)
-        features = []
-        for name in transform.sources.unique(maintain_order=True):
-            shown = name
-            while shown in taken or (shown != name and shown in completed):
-                shown += "_value"
-            features.append(completed[name].alias(shown))
-        return frame.hstack(features)
+        return front.join(pl.DataFrame({"id": self.points.ids, **placed}), "id", "left", maintain_order="left")
 
     def assignments(self) -> pl.DataFrame:
         """Each row's cluster in every clustering."""
@@ -92,11 +92,15 @@ class Placed:
         if self.key:
             rule = self.run.clusterer(*self.key).rule
             return [Notice("assignment_rule", f"With {title_of(self.key[0])}, a row gets {rule.description}.")]
-        if not self.run.clusterings:
-            return [Notice("no_clustering", "cluster is empty: this run's stages had neither kmeans nor hierarchy.")]
-        method, k = self.run.clusterings[0]
-        message = (
-            "cluster is empty, since this run published no clustering: none was recommended, and no single K was asked "
-            f"for. To use its best candidate, give --method {method} --k {k}; or run again with --segments.k 3-6."
-        )
-        return [Notice("no_clustering", message)]
+        return [Notice("no_clustering", str(self.run.why_unpublished))]
+
+
+def yielding(names: Iterable[str], taken: Iterable[str]) -> dict[str, str]:
+    """New names for those of the user's columns that are called like ours: they get the ending `_value`."""
+    names, ours = list(names), set(taken)
+    renamed = {}
+    for name in ours.intersection(names):
+        renamed[name] = f"{name}_value"
+        while renamed[name] in names:
+            renamed[name] += "_value"
+    return renamed

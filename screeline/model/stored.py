@@ -17,6 +17,8 @@ from screeline.model.clusterers.rules import Landmarks, summary_part
 from screeline.model.components import Components
 from screeline.model.fitted import Model
 from screeline.model.imputer import Imputer
+from screeline.model.imputer.draws import imputed_frames
+from screeline.model.imputer.limits import with_limits
 from screeline.model.parameters import stored_parameters
 from screeline.model.points import Space
 from screeline.model.rows import Rows, positions, with_fills
@@ -102,6 +104,19 @@ class StoredRun:
         """The published clustering, or else the best candidate."""
         return self.published or next(iter(self.clusterings), None)
 
+    @property
+    def why_unpublished(self) -> str | None:
+        """If it published no clustering: why, and how to get one."""
+        if self.published:
+            return None
+        if not self.clusterings:
+            return "cluster is empty: this run's stages had neither kmeans nor hierarchy."
+        method, k = self.clusterings[0]
+        return (
+            "cluster is empty, since this run published no clustering: none was recommended, and no single K was asked "
+            f"for. To use its best candidate, give --method {method} --k {k}; or run again with --segments.k 3-6."
+        )
+
     def find_clustering(self, method: str | None, k: int | None) -> tuple[str, int] | None:
         """The published clustering; or, of those with this method or K, the published one or else the best."""
         if method is None and k is None:
@@ -121,6 +136,15 @@ class StoredRun:
         """Each fitted row's cluster number."""
         rows = self.tables.scan("assignments").filter(method=method, k=k)
         return rows.select("cluster").collect().to_series().to_numpy(writable=True)
+
+    def names(self, method: str, k: int) -> dict[int, str | None]:
+        """The name of each cluster, by its number."""
+        return dict(self.table("clusters").filter(method=method, k=k).select("cluster", "name").rows())
+
+    @property
+    def numbers_used(self) -> int:
+        """The highest cluster number that its series had published, up to and including it."""
+        return max([*self.table("publication")["numbers_used"], self.facts["cluster_k"] or 0])
 
     def parameters(self, part: str, k: int | None = None) -> dict[str, Floats]:
         """The arrays that it stored for a part of its model."""
@@ -158,6 +182,16 @@ class StoredRun:
         if self.dataset is not None:
             return with_fills(self.dataset, self.tables.scan("imputed_cells"))
         return pl.read_parquet(Path(self.tables.folder or "") / COMPLETED_FILE, glob=False, hive_partitioning=False)
+
+    def imputations(self, count: int) -> list[pl.DataFrame]:
+        """The input, `count` times, each with its gaps drawn anew."""
+        if not len(self.transform.features):
+            raise QueryError("This run was made from a dissimilarity matrix, so it has no gaps to draw.")
+        places = np.flatnonzero(self._observations["included"].to_numpy())
+        matrix = self.transform.encode(self._with_gaps(np.arange(len(places))))
+        return imputed_frames(
+            with_limits(matrix, self.table("fill_limits")), self.spec, count, self.completed(), places
+        )
 
     def rows(self, transform: Transform, which: Indices) -> Rows:
         """Some of the fitted rows, with their gaps filled and their features in the order of a transform."""

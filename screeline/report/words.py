@@ -57,9 +57,12 @@ def named(name: str, most: int = 40) -> str:
 
 
 def contrast(mark: Mapping[str, Any]) -> tuple[str, str]:
-    """The mean of a cluster and that of all rows, from a row of `cluster_features`."""
-    difference = mark["mean"] - mark["overall_mean"] if abs(mark["effect"]) > 0.1 else 0
-    return number(mark["mean"], difference), number(mark["overall_mean"], difference)
+    """A cluster's figure and that of all rows, from a row of `cluster_features`: its medians, or else its means."""
+    own, overall = (
+        (mark["mean"], mark["overall_mean"]) if mark["median"] is None else (mark["median"], mark["overall_median"])
+    )
+    difference = own - overall if abs(mark["effect"]) > 0.1 else 0
+    return number(own, difference), number(overall, difference)
 
 
 def listed(items: Iterable[str], most: int = 4, total: int | None = None) -> str:

@@ -6,8 +6,9 @@ import numpy as np
 import polars as pl
 
 from screeline.inputs.dataset import Dataset
-from screeline.model.clusterers import Clustering
 from screeline.model.clusterers.registry import clusterer_tables
+from screeline.model.history.choosing import Choice
+from screeline.model.levels import level_table
 from screeline.model.points import Points
 from screeline.model.rows import gaps_by_row
 from screeline.schemas.tables.base import Tables, in_parts, merged
@@ -17,10 +18,9 @@ from screeline.tasks.stage import Outcome, stage
 
 
 @stage("assign")
-def assign(
-    dataset: Dataset, points: Points, clusterings: list[Clustering], published: Clustering | None
-) -> Outcome[None]:
+def assign(dataset: Dataset, points: Points, choice: Choice | None) -> Outcome[None]:
     """Build `observations`, `assignments`, and the tables from which the clusterers are restored."""
+    clusterings, published = (choice.assessment.clusterings, choice.published) if choice else ([], None)
     places = pl.Series(dataset.included.cumsum() - 1).set(pl.Series(~dataset.included), None)
 
     def assignments() -> Iterator[dict[str, object]]:
@@ -36,4 +36,4 @@ def assign(
         outlier=None if points.outliers is None else pl.Series(points.outliers).gather(places),
     )
     members: Tables = {Observations: observations, Assignments: in_parts(Assignments, assignments)}
-    return Outcome(None, merged([members, *clusterer_tables(points, clusterings)]))
+    return Outcome(None, merged([members, level_table(dataset), *clusterer_tables(points, clusterings)]))

@@ -7,6 +7,8 @@ import numpy as np
 from screeline.core.kmeans import distinct_rows
 from screeline.core.tree import CENTROID_LINKAGES
 from screeline.errors import SpecError
+from screeline.model.clusterers import METHODS
+from screeline.model.clusterers.carried import Carried
 from screeline.model.cutbacks import Cutbacks
 from screeline.model.points import Dissimilarities
 from screeline.model.transform import Matrix
@@ -31,6 +33,7 @@ def plan(table: Matrix | Dissimilarities, spec: Spec) -> Outcome[Spec]:
     else:
         stages, q, distance = _stages(spec, cutbacks), table.values.shape[1], f"{spec.hierarchy.metric} distance"
         distinct = partial(distinct_rows, table.values)
+    spec = _for_segments(spec, stages, cutbacks)
     ks: list[int] = []
     for name, section in (("kmeans", spec.kmeans), ("hierarchy", spec.hierarchy)):
         if name not in stages:
@@ -49,6 +52,33 @@ def plan(table: Matrix | Dissimilarities, spec: Spec) -> Outcome[Spec]:
             f"{_MOST_ASSIGNMENTS:,.0f} assignments and {_MOST_CLUSTERS:,} clusters. Ask for fewer values of K."
         )
     return Outcome(spec.updated(cutbacks.resolved), notices=cutbacks.notices, resolved=cutbacks.resolved)
+
+
+def _for_segments(spec: Spec, stages: tuple[str, ...], cutbacks: Cutbacks) -> Spec:
+    """Refuse segments that cannot be. A method that is named for them must try their Ks."""
+    settings = spec.segments
+    if not settings.k:
+        if settings.method:
+            raise SpecError("segments.method needs segments.k, such as 3-6.")
+        return spec
+    if not (possible := tuple(k for k in settings.k if k * settings.min_share <= 1)):
+        raise SpecError(
+            f"{settings.k[0]} segments cannot each hold {settings.min_share:.0%} of the rows. "
+            "Lower segments.min_share or segments.k."
+        )
+    if possible != settings.k:
+        cutbacks.add(
+            "segments.k",
+            possible,
+            f"segments.k stops at {possible[-1]}: each must hold segments.min_share of the rows.",
+        )
+    offered = [name for name, method in METHODS.items() if not isinstance(method, Carried)]
+    if settings.method not in (None, *offered):
+        raise SpecError(f'segments.method cannot be "{settings.method}". Choose from {", ".join(offered)}.')
+    for name, section in (("kmeans", spec.kmeans), ("hierarchy", spec.hierarchy)):
+        if name in stages and not section.asked("k") and not set(possible) <= set(section.k):
+            cutbacks.resolved[f"{name}.k"] = sorted({*section.k, *possible})
+    return spec.updated(cutbacks.resolved)
 
 
 def _stages(spec: Spec, cutbacks: Cutbacks) -> tuple[str, ...]:

@@ -46,15 +46,17 @@ def test_without_matching_clusters_are_numbered_by_size(weeks, tmp_path):
     assert clusters(runs[1], weeks[1]["id"])["r12"] == 1
 
 
-def test_moves_are_compared_at_the_earlier_k(weeks, tmp_path):
-    analyze(weeks[0], out=tmp_path, kmeans={"k": 3})
-    later = weeks[1].filter(pl.col("id") != "r02").with_columns(visits=pl.when(id="r01").then(14).otherwise("visits"))
-    moves = analyze(later, out=tmp_path, kmeans={"k": 4}).table("cluster_moves")
-    assert set(moves["k"]) == {3}
-    changed = moves.filter(pl.col("status").is_in(["moved", "gone"])).select(
-        "id", "previous_cluster", "cluster", "status"
-    )
-    assert changed.rows() == [("r01", 1, 2, "moved"), ("r02", 1, None, "gone")]
+def test_moves_are_the_difference_between_the_published_columns_across_a_change_of_k(weeks, tmp_path):
+    before = clusters(analyze(weeks[0], out=tmp_path, kmeans={"k": 3}), weeks[0]["id"])
+    later = weeks[1].filter(pl.col("id") != "r02")
+    run = analyze(later, out=tmp_path, kmeans={"k": 4})
+    after, moves = clusters(run, later["id"]), run.table("cluster_moves")
+    assert set(moves["k"]) == {4}
+    assert {row: pair for row, *pair in moves["id", "previous_cluster", "cluster"].rows()} == {
+        row: [before.get(row), after.get(row)] for row in before | after
+    }
+    assert set(moves.filter(status="moved")["cluster"]) == {4}
+    assert run.table("cluster_events")["event", "cluster"].rows() == [("split", 4)]
 
 
 def test_an_index_that_only_counts_rows_never_feeds_the_moves(weeks, tmp_path):

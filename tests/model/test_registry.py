@@ -39,8 +39,9 @@ class WidestGaps(Method):
 def toy():
     register(method := WidestGaps())
     yield method
-    del METHODS[method.name]
-    CLUSTERING_METHODS.remove(method.name)
+    for name in (method.name, f"carried_{method.name}"):
+        del METHODS[name]
+        CLUSTERING_METHODS.remove(name)
 
 
 def stripes(seed, reverse=False):

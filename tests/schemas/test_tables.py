@@ -25,7 +25,7 @@ def test_a_repeated_key_or_an_unknown_method_is_refused_whatever_pandera_was_tol
 
 
 def test_every_table_but_those_with_one_row_a_run_declares_a_key_of_its_own_columns():
-    assert {name for name, table in TABLES.items() if not table.key_columns()} == {"runs", "pca_limits"}
+    assert {name for name, table in TABLES.items() if not table.key_columns()} == {"runs", "pca_limits", "publication"}
     assert all(set(table.key_columns()) <= table.dtypes().keys() for table in TABLES.values())
 
 

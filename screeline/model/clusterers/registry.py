@@ -5,6 +5,7 @@ from itertools import groupby
 from typing import Any
 
 from screeline.model.clusterers.base import Clusterer, Clustering, Method
+from screeline.model.clusterers.carried import Carried
 from screeline.model.points import Points
 from screeline.schemas.spec import Spec
 from screeline.schemas.tables.base import CLUSTERING_METHODS, Tables
@@ -13,8 +14,8 @@ METHODS: dict[str, Method] = {}
 
 
 def register(*methods: Method) -> None:
-    """Add methods. Those of one stage run in the order in which they were added."""
-    for method in methods:
+    """Add methods, each with its entry for when a series carries it forward. A stage runs them in this order."""
+    for method in (*methods, *map(Carried, methods)):
         METHODS[method.name] = method
         CLUSTERING_METHODS.add(method.name)
 

@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from screeline.core.arrays import Floats, Mask
+from screeline.core.arrays import Floats, Indices, Mask
 from screeline.core.metrics.indices import Means, cluster_means, offsets_of
-from screeline.core.scaling import moments
+from screeline.core.scaling import moments, skewed_amounts
 from screeline.model.clusterers import Clustering
 from screeline.model.clusterers.base import cluster_keys
 from screeline.model.imputer import Filled
 from screeline.model.points import Points
+from screeline.model.transform import Transform
 from screeline.schemas.notice import Notice
 from screeline.schemas.tables.base import Tables
 from screeline.schemas.tables.description import ClusterFeatures, ClusterProfiles, TypicalRows
@@ -41,7 +42,7 @@ def profiles(filled: Filled, clusterings: list[Clustering], foremost: Clustering
         f"{_MOST_PROFILE_ROWS:,} rows; cluster_features holds all. Ask for fewer K to profile the others."
     )
     notices = [] if profiled.all() else [Notice("profiles_trimmed", message)]
-    return _profile_tables(filled, clusterings, means, profiled), notices
+    return _profile_tables(filled, clusterings, means, profiled, foremost), notices
 
 
 def _within_budget(clusterings: list[Clustering], foremost: Clustering | None, features: int) -> Mask:
@@ -68,29 +69,59 @@ def _user_means(filled: Filled, clusterings: list[Clustering], means: Means) -> 
     return in_units, overall, effects
 
 
-def _profile_tables(filled: Filled, clusterings: list[Clustering], means: Means, profiled: Mask) -> Tables:
+def _profile_tables(
+    filled: Filled, clusterings: list[Clustering], means: Means, profiled: Mask, foremost: Clustering | None
+) -> Tables:
     in_units, overall, effects = _user_means(filled, clusterings, means)
-    features, (count, q) = filled.matrix.transform.features, effects.shape
+    transform, q = filled.matrix.transform, effects.shape[1]
     kept = np.flatnonzero(profiled.repeat(np.diff(means.offsets)))
-    shown, strength = min(_TOP_FEATURES, q), np.abs(effects)
-    top = np.empty((count, shown), np.int64)
-    for place in range(shown):
-        top[:, place] = strength.argmax(axis=1)
-        strength[np.arange(count), top[:, place]] = -1
-    cluster, feature = np.arange(count).repeat(shown), top.ravel()
+    top = _strongest(effects, transform)
+    cluster, feature = np.arange(len(top)).repeat(top.shape[1]), top.ravel()
+    medians = np.full((2, *top.shape), np.nan)
+    for index, clustering in enumerate(clusterings):
+        if clustering is foremost:
+            own = slice(means.offsets[index], means.offsets[index + 1])
+            medians[:, own] = _medians_if_skewed(filled, clustering, top[own])
     return {
         ClusterProfiles: ClusterProfiles.build(
             **cluster_keys(clusterings, kept.repeat(q)),
-            feature=features.gather(np.tile(np.arange(q), len(kept))),
+            feature=transform.features.gather(np.tile(np.arange(q), len(kept))),
             mean=in_units[kept].ravel(),
             effect=effects[kept].ravel(),
         ),
         ClusterFeatures: ClusterFeatures.build(
             **cluster_keys(clusterings, cluster),
-            feature_rank=np.tile(np.arange(1, shown + 1), count),
-            feature=features.gather(feature),
+            feature_rank=np.tile(np.arange(1, top.shape[1] + 1), len(top)),
+            feature=transform.features.gather(feature),
             mean=in_units[cluster, feature],
             overall_mean=overall[feature],
             effect=effects[cluster, feature],
+            median=medians[0].ravel(),
+            overall_median=medians[1].ravel(),
         ),
     }
+
+
+def _strongest(effects: Floats, transform: Transform) -> Indices:
+    """For each cluster, the columns with the largest effects. A text feature has one place, for the category that
+    the cluster has more of, where two say the same."""
+    groups = transform.groups
+    strength = np.abs(effects) * np.where(transform.categories.is_not_null().to_numpy() & (effects < 0), 1 - 1e-6, 1)
+    top = np.empty((len(effects), min(_TOP_FEATURES, groups[-1] + 1)), np.int64)
+    for place in range(top.shape[1]):
+        top[:, place] = strength.argmax(axis=1)
+        strength[groups[top[:, place], None] == groups] = -1
+    return top
+
+
+def _medians_if_skewed(filled: Filled, clustering: Clustering, top: Indices) -> Floats:
+    """For each cluster's top columns: its median, and that of all rows (2 × K × top). NaN unless a column is skewed."""
+    columns = np.unique(top)
+    values = filled.matrix.transform.to_user_units(filled.values[:, columns], columns)
+    medians = np.full((2, *top.shape), np.nan)
+    for place in np.flatnonzero(skewed_amounts(values - values.min(axis=0))):
+        column = np.ascontiguousarray(values[:, place])
+        labels, ranks = np.nonzero(top == columns[place])
+        medians[0, labels, ranks] = [np.median(column[clustering.labels == label]) for label in labels]
+        medians[1, labels, ranks] = np.median(column)
+    return medians

@@ -7,8 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from screeline.core.metrics.matching import best_match
-from screeline.model.history.pairing import by_id, by_likeness, moves, same_features
+from screeline.core.arrays import Labels
+from screeline.core.lineage import lineage
+from screeline.model.clusterers import METHODS
+from screeline.model.clusterers.carried import origin_of
+from screeline.model.history.pairing import Pairs, by_id, by_likeness, moves, same_features
 from screeline.model.stored import StoredRun
 from screeline.schemas.tables.history import STATUSES, Changes
 
@@ -103,29 +106,49 @@ def _components(earlier: StoredRun, later: StoredRun) -> Iterator[_Change]:
 
 
 def _clusters(earlier: StoredRun, later: StoredRun) -> Iterator[_Change]:
+    """Of the two published columns. Runs that were not matched with each other have their numbers matched here."""
     yield _Change("clusters", "chosen clustering", _chosen(earlier), _chosen(later))
-    if (key := earlier.main_clustering) is None or later.main_clustering is None:
+    if not (earlier.published or later.published):
         return
-    later_key = key if key in later.clusterings else later.main_clustering
-    before, after = earlier.clusters(*key) - 1, later.clusters(*later_key) - 1
+    before, after = (
+        run.tables.scan("observations").filter("included").select("id", "cluster").collect() for run in (earlier, later)
+    )
     real_ids = earlier.facts["real_ids"] and later.facts["real_ids"]
-    if same_rows := real_ids or earlier.facts["input_sha256"] == later.facts["input_sha256"]:
-        pairs = by_id(later.ids, earlier.ids)
-    elif len(later.transform.features) and same_features(earlier.transform, later.transform):
-        pairs = by_likeness(lambda which: later.rows(later.transform, which), len(after), later.transform, earlier)
-    else:
-        return
-    if later.facts["matched_run_id"] != earlier.tables.run_id or later_key != key:
-        after = best_match(after[pairs.later], before[pairs.earlier], later_key[1], key[1])[after]
-    count = max(key[1], later_key[1])
-    sizes = (np.bincount(labels, minlength=count).tolist() for labels in (before, after))
-    for cluster, (was, now) in enumerate(zip(*sizes, strict=True), 1):
-        yield _count("clusters", f"size of cluster {cluster} ({key[0]}, K = {key[1]})", was, now)
+    same_rows = real_ids or earlier.facts["input_sha256"] == later.facts["input_sha256"]
+    if earlier.published and later.published and later.facts["matched_run_id"] != earlier.tables.run_id:
+        if same_rows:
+            pairs = by_id(later.ids, earlier.ids)
+        elif len(later.transform.features) and same_features(earlier.transform, later.transform):
+            transform = later.transform
+            pairs = by_likeness(
+                lambda which: transform.encode(later.rows(transform, which)).values, len(after), transform, earlier
+            )
+        else:
+            return
+        after = after.with_columns(
+            cluster=_renumbered(after["cluster"].to_numpy(), before["cluster"].to_numpy(), pairs)
+        )
+    was, now = (dict(frame["cluster"].drop_nulls().value_counts().rows()) for frame in (before, after))
+    for cluster in sorted(was | now):
+        yield _count("clusters", f"size of cluster {cluster}", was.get(cluster, 0), now.get(cluster, 0))
     if same_rows:
-        statuses = moves(later.ids, after, earlier.ids, before)["status"]
+        statuses = moves(after, before)["status"]
         for status in STATUSES if (statuses != "stayed").any() else ():
             yield _Change("clusters", f"rows {status}", None, int((statuses == status).sum()))
 
 
+def _renumbered(after: Labels, before: Labels, pairs: Pairs) -> Labels:
+    """The later clusters, with the numbers of the earlier ones that they continue."""
+    numbers, earlier_labels = np.unique(before, return_inverse=True)
+    labels = np.unique(after, return_inverse=True)[1]
+    continues = lineage(labels.astype(np.int32), earlier_labels.astype(np.int32), pairs.later, pairs.earlier).continues
+    unused = numbers[-1] + (continues < 0).cumsum()
+    return np.where(continues < 0, unused, numbers[continues]).astype(np.int32)[labels]
+
+
 def _chosen(run: StoredRun) -> str:
-    return "{cluster_method}, K = {cluster_k}".format_map(run.facts) if run.facts["cluster_method"] else "none"
+    """A clustering that has been carried forward is still the same one."""
+    if not run.published:
+        return "none"
+    method, k = run.published
+    return f"{origin_of(METHODS[method]).name if method in METHODS else method}, K = {k}"

@@ -53,7 +53,7 @@ _WRITERS: dict[str, _Writer] = {
     "Gaps": gaps.gaps,
     "Error grid": lambda facts, _: gaps.grid_finding(facts),
     "Components": components.components,
-    "Clusters": recommendation.clusters,
+    "Clusters": lambda facts, room: segments.segments(facts, room) or recommendation.clusters(facts, room),
     "Profiles": segments.profiles,
     "Labels": segments.labels,
     "Outliers": components.outliers,

@@ -36,7 +36,23 @@ def changes(facts: Facts, room: Room) -> str | None:
     ]
     parts = parts or [f"small differences in {listed(dict.fromkeys(row['topic'] for row in changes))}"]
     more = ["more in the table changes"] * (len(parts) > room.items)
-    return f"Since the previous run: {'; '.join(parts[: room.items] + more)}."
+    return f"{_of_the_clusters(facts, room)}Since the previous run: {'; '.join(parts[: room.items] + more)}."
+
+
+def _of_the_clusters(facts: Facts, room: Room) -> str:
+    """Whether the series kept its clustering, and which clusters began or ended."""
+    sentences = []
+    for row in facts.rows("from publication where status <> 'first'"):
+        sentences.append(f"The clustering was {row['status']}." + f" {row['reason']}" * bool(row["reason"]))
+    events = facts.rows(
+        "select event, cluster, list(other_cluster order by other_cluster) as others "
+        "from cluster_events group by all order by cluster"
+    )
+    for row in events[: room.items]:
+        others = listed(map(str, row["others"]))
+        told = {"new": "is new", "gone": "has gone", "split": f"split from {others}", "merged": f"merged into {others}"}
+        sentences.append(f"Cluster {row['cluster']} {told[row['event']]}.")
+    return "".join(f"{sentence} " for sentence in sentences)
 
 
 def _value(text: str) -> str:

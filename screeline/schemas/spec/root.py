@@ -27,7 +27,9 @@ Stage = Literal["grid", "pca", "kmeans", "hierarchy", "stability", "report"]
 class Spec(Section):
     """Everything that decides a run."""
 
-    name: str | None = Field(None, min_length=1, description="Runs of one name form a series. The file's stem.")
+    name: str | None = Field(
+        None, min_length=1, description="Runs of one name form a series. The file's stem; other folders stay apart."
+    )
     input: InputSpec = Field(default_factory=InputSpec)
     normalize: Literal["none", "total"] = Field(
         "none", description="total brings each row's numeric features to the median total, before any log."
@@ -51,8 +53,8 @@ class Spec(Section):
     report: ReportSpec = Field(default_factory=ReportSpec)
     seed: int = Field(0, ge=0, description="Every random draw comes from it.")
     threads: int | None = Field(None, ge=1, description="Threads to use. Every allowed core; results are the same.")
-    match: bool = Field(True, description="Keep the cluster numbers and signs of the previous run of this name.")
-    keep: int | None = Field(None, ge=1, description="Delete all but this many runs of this name. All are kept.")
+    match: bool = Field(True, description="Keep the cluster numbers and signs of the previous run of this series.")
+    keep: int | None = Field(None, ge=1, description="Delete all but this many runs of this series. All are kept.")
     sweep: dict[str, list[Any]] = Field(
         default_factory=dict, description="Alternatives for any keys, such as kmeans.init. Each combination is a run."
     )

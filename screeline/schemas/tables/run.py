@@ -57,6 +57,15 @@ class Features(Table, key=["feature"]):
     scale: float = column("What scaling then divides by.", nullable=True, gt=0)
 
 
+class FeatureLevels(Table, key=["feature", "value"]):
+    """One row for each word that was fitted as a number, such as Agree or yes."""
+
+    feature: str = column("The column.")
+    value: str = column("The word, as the input has it.")
+    score: float = column("The number that stands for it.")
+    is_boolean: bool = column("Whether the input holds it as a boolean, true or false.")
+
+
 class FittedColumns(Table, key=["position"]):
     """One row for each column of the matrix that is fitted: a numeric feature, or one category of a text feature."""
 
@@ -97,7 +106,7 @@ class Observations(Table, key=["id"]):
     included: bool = column("Whether it was analysed. A row with no observed feature is not.")
     n_missing: int = column("Its gaps among the features.", ge=0)
     cluster: pl.Int32 = column(
-        "Its cluster in the recommended clustering, or in K-means when exactly one K was asked for.",
+        "Its cluster in the published clustering: the segments, the one K asked for, or else the recommended one.",
         nullable=True,
         ge=1,
     )
