@@ -95,9 +95,9 @@ class Source:
         return {}
 
     def text(self, name: str) -> pl.Series:
-        """One column as text: 1, not 1.0."""
+        """One column as text: 1, not 1.0; and true, if it came so."""
         column = narrowed(self.column(name))
-        text = as_string(column)
+        text = as_string(column.cast(pl.Boolean) if name in self.truths and name in self.numeric else column)
         return text.str.replace(r"(?: 00:00:00)?\.0+$", "") if column.dtype == pl.Datetime else text
 
     def without(self, names: Iterable[str]) -> Self:

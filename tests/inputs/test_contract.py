@@ -84,6 +84,11 @@ def test_a_pinned_label_that_turns_to_numbers_fails(saved):
         load(None, **pinned)
 
 
+def test_a_column_that_is_pinned_as_text_stays_text(misread):
+    dataset = load(misread("stata_extended_missing"), labels="q2", types={"q2": "text"})
+    assert ".a" in dataset.labels["q2"]
+
+
 def test_new_rows_match_by_name(awkward):
     rows = inputs.read_new_rows(awkward("new_rows_with_holes"), InputSpec(), ["a", "b", "c"], [], "id")
     assert content(rows)["order"] == ["a", "b", "c"]

@@ -156,3 +156,7 @@ def test_real_files_are_fitted_on_their_measurements(reference, name, rows, nume
 def test_a_pinned_label_of_numbers_is_the_same_label():
     table = pl.DataFrame({"x": RNG.normal(size=N), "month": whole(1, 12)})
     assert load(table).labels["month"].equals(load(table, labels="month").labels["month"])
+
+
+def test_an_outcome_of_truths_is_labelled_true_and_false():
+    assert set(load({"x": RNG.normal(size=N), "churn": whole(0, 1) > 0}).labels["churn"]) == {"true", "false"}

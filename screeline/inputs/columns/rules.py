@@ -220,7 +220,7 @@ RULES = (
     Rule("label", PART_OF_DATE, _part_of_date("quarter|qtr|season|semester"), lambda values: values.between(0, 4)),
     Rule("label", PART_OF_DATE, _part_of_date("week|wk"), lambda values: values.between(1, 53)),
     Rule("label", PART_OF_DATE, _part_of_date("day|weekday|wday|mday|dow|date|dia|jour") + "|birth d",
-         lambda values: values.between(1, 366) or values.between(0, 6)),
+         lambda values: values.between(1, 366) or (values.between(0, 6) and values.high > 1)),
     Rule("dropped", PART_OF_DATE, r"doy|yday|jul(ian)? ?(day|date)?", lambda v: v.between(1, np.inf) and v.high > 31),
     Rule("label", PART_OF_DATE, _part_of_date("hour|hr|hora|heure"), lambda values: values.between(0, 24)),
     Rule("dropped", PART_OF_DATE, _part_of_date("minute"), lambda values: values.between(0, 59)),

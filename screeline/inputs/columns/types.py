@@ -39,6 +39,10 @@ def typed(cells: Cells, spec: InputSpec) -> Source:
     for index, name in enumerate(labels if isinstance(spec.missing, dict) else ()):
         if spellings := spec.missing_in(name):
             mark_missing(cells.text_column(index), kinds[index], values[index], spellings)
+    for index, name in enumerate(labels if spec.types else ()):
+        if spec.types.get(name) == "text":  # where `.a` is no gap, and `6 p` no number
+            text = _words(cells.text_column(index).str.strip_chars(), spec.missing_in(name))
+            kinds[index, text.str.contains(r"^\.[a-z_]$|[:\d] ?[a-z]+$").fill_null(False).to_numpy()] = Kind.TEXT
 
     limited = settle_limits(kinds, parsed.limits, verbatim, wanted)
     if spec.decimal != ",":
