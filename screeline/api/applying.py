@@ -7,6 +7,7 @@ import polars as pl
 
 from screeline import inputs
 from screeline.errors import QueryError
+from screeline.flows.forks import refuse_if_forked
 from screeline.inputs.dataset import Dataset
 from screeline.model.placed import Placed
 from screeline.model.stored import StoredRun
@@ -28,6 +29,7 @@ class Applied:
     """The tables of `Run.apply`."""
 
     def __init__(self, run: StoredRun, data: Any, method: str | None = None, k: int | None = None) -> None:
+        refuse_if_forked()
         self._placed = Placed(run, new_rows(run, data), run.find_clustering(method, k))
 
     def table(self, name: str = "rows") -> pl.DataFrame:
