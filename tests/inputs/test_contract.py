@@ -3,6 +3,7 @@ from prefect.states import Failed
 
 from screeline import inputs
 from screeline.errors import InputError
+from screeline.flows.prefect.faults import Fault
 from screeline.flows.prefect.record import is_transient
 from screeline.schemas.spec import Spec
 from screeline.schemas.spec.input import InputSpec
@@ -120,4 +121,6 @@ def test_a_range_holds_for_a_label_too(saved):
 @pytest.mark.parametrize(("error", "again"), [(TimeoutError(), True), (InputError("no such file"), False)])
 def test_only_a_failure_of_the_disk_or_network_is_retried(error, again):
     assert stages.load.reads
-    assert is_transient(None, None, Failed(data=error)) is again
+    fault = Fault()
+    fault.original = error
+    assert is_transient(None, None, Failed(data=fault)) is again

@@ -30,6 +30,7 @@ FORMS = {
     "declared separator": "sep=;\n" + PLAIN.replace(",", ";"),
     "titles": "Sales, by region\n\nExported:,today,\n" + PLAIN,
     "comments": "# made by hand, twice, even\n" + PLAIN.replace("r2", "# checked\nr2"),
+    "a comment with a word for each column": "# a comment\n" + PLAIN.replace(",", " "),
     "group names": ",size,\n" + PLAIN,
     "units": PLAIN.replace("r1", ",mm,(g)\nr1"),
     "blank rows": PLAIN.replace("r2", "\n,,\nr2") + ",,\n\n",

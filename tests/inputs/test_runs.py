@@ -1,5 +1,6 @@
 """What the reader settles holds through a whole run: its store, its repeat, and new rows."""
 
+import duckdb
 import numpy as np
 import polars as pl
 import pytest
@@ -51,6 +52,23 @@ def test_an_excluded_column_is_nowhere_in_the_store_and_the_run_repeats(survey):
         assert "SECRET" not in pl.read_parquet(file).write_csv() + str(pl.read_parquet_metadata(file))
     assert not any(b"SECRET" in file.read_bytes() for file in (folder / "store").rglob("*") if file.is_file())
     assert run.rerun().identical
+
+
+@pytest.mark.parametrize("settings", [{}, {"log": ["lead"], "impute.method": "hard"}])
+def test_a_fill_keeps_to_its_limit(misread, settings):
+    written = pl.read_csv(misread("below_detection_limit"), infer_schema=False)
+    cells = screeline.analyze(misread("below_detection_limit"), stages=["pca"], **settings).table("imputed_cells")
+    limits = [float(written.filter(sample=row)[name].item()[1:]) for row, name in cells.select("id", "feature").rows()]
+    assert len(cells) == 51
+    assert ((cells["value"] > 0) & (cells["value"] < pl.Series(limits))).all()
+
+
+def test_a_database_is_analysed_while_the_caller_has_it_open(data, tmp_path):
+    with duckdb.connect(tmp_path / "open.duckdb") as database:
+        database.execute("create table arrests as from read_csv(?)", [str(data / "usarrests.csv")])
+        run = screeline.analyze(tmp_path / "open.duckdb", stages=["pca"])
+        database.execute("delete from arrests")
+    assert run.table("runs")["n_rows"].item() == 50
 
 
 def test_a_fill_within_limits_is_the_mean_of_a_truncated_normal():

@@ -133,6 +133,8 @@ def _outranks(rows: list[Row], at: int, above: list[int], live: int) -> bool:
         return False
     if all(_count(rows[other]) < count or rows[other][0].strip().endswith(":") for other in above):
         return True
+    if all(rows[other][0] == "#" for other in above) and is_word(rows[at][0]):  # a comment, split at its spaces
+        return True
     return live <= 2 and len(above) <= 10 and is_blank(rows[at - 1]) and all(rows[other] != rows[at] for other in above)
 
 
