@@ -99,7 +99,7 @@ def _stages_without_features(spec: Spec, cutbacks: Cutbacks) -> tuple[str, ...]:
         )
     stages = tuple(name for name in spec.stages if name not in needs_features)
     if needs_features:
-        cutbacks.add("stages", stages, "A dissimilarity matrix has no features, so only the trees are built.")
+        cutbacks.resolved["stages"] = stages
     return stages
 
 
@@ -111,9 +111,7 @@ def _linkages(section: HierarchySpec, distance: str, cutbacks: Cutbacks) -> tupl
     if section.asked("linkages"):
         raise SpecError(f"hierarchy.linkages: {why}. Use complete, average or single.")
     linkages = tuple(name for name in section.linkages if name not in unfit)
-    cutbacks.add(
-        "hierarchy.linkages", linkages, f"{why.capitalize().replace('euclidean', 'Euclidean')}: it is left out."
-    )
+    cutbacks.resolved["hierarchy.linkages"] = linkages
     return linkages
 
 

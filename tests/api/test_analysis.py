@@ -120,7 +120,8 @@ def test_the_exact_tree_can_be_asked_for():
 def test_a_default_that_cannot_work_is_trimmed(data):
     run = analyze(data / "usarrests.csv", stages="hierarchy", hierarchy={"metric": "correlation"})
     assert set(run.table("clusterings")["method"]) == {"complete", "average", "single"}
-    assert "Ward linkage needs Euclidean" in notices(run)
+    assert "ward" not in run.spec.hierarchy.linkages
+    assert "Euclidean" not in notices(run)
 
 
 @pytest.mark.parametrize(
