@@ -91,7 +91,11 @@ def _stages(spec: Spec, cutbacks: Cutbacks) -> tuple[str, ...]:
 def _stages_without_features(spec: Spec, cutbacks: Cutbacks) -> tuple[str, ...]:
     needs_features = [name for name in ("grid", "pca", "kmeans") if name in spec.stages]
     asked = [f"stages: {name}" for name in needs_features if spec.asked("stages")]
-    asked += [name for name in ("log",) if spec.log] + ["hierarchy.components"] * bool(spec.hierarchy.components)
+    asked += (
+        ["log"] * bool(spec.log)
+        + ["normalize"] * (spec.normalize != "none")
+        + ["hierarchy.components"] * bool(spec.hierarchy.components)
+    )
     asked += ["hierarchy.metric"] * (spec.hierarchy.metric != "euclidean")
     if asked:
         raise SpecError(

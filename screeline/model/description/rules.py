@@ -41,7 +41,8 @@ class _Condition:
 
 def cluster_rules(dataset: Dataset, points: Coordinates, clustering: Clustering, spec: Spec) -> Tables:
     """Rules are sought on a sample, and their precision and recall are those on all the rows, gaps unfilled."""
-    if not 1 < clustering.k <= _MOST_CLUSTERS:
+    # Thresholds on amounts say little of clusters that were found on shares.
+    if not 1 < clustering.k <= _MOST_CLUSTERS or spec.normalize != "none":
         return {}
     rows, transform = Rows.of(dataset), points.filled.matrix.transform
     which = sample(generator(0, "rules"), len(points.ids), _ROWS_TO_SEARCH)
