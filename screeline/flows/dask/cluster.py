@@ -13,7 +13,6 @@ from functools import partial
 from typing import Any
 from uuid import uuid4
 
-import screeline.flows.prefect  # noqa: F401  it must come before Prefect
 from screeline.core.runtime.threads import Mapper
 from screeline.errors import ScreelineError, SpecError
 from screeline.flows.dask.worker import Work, numerical_libraries, packed, run_chunk
@@ -22,7 +21,6 @@ from screeline.flows.watcher import Watcher
 try:
     import dask
     from distributed import Client, KilledWorker
-    from prefect_dask.client import PrefectDaskClient
 except ImportError:
     raise SpecError('--dask needs the extra "dask". Install it with: pip install "screeline[dask]"') from None
 
@@ -54,7 +52,7 @@ def _client(cluster: Any) -> Any:
     if not isinstance(address, str) or not address.strip():  # Dask would start a cluster of its own
         raise SpecError("--dask needs the address of a scheduler, such as tcp://127.0.0.1:8786; dask= may be a Client.")
     try:
-        return PrefectDaskClient(cluster, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
+        return Client(cluster, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
     except (OSError, ValueError) as fault:
         raise SpecError(
             f"Cannot reach a Dask scheduler at {address} ({fault}). "
