@@ -1,6 +1,5 @@
 """What a Prefect server receives, and what happens when it is lost."""
 
-import json
 import socket
 import subprocess
 import sys
@@ -8,16 +7,15 @@ import threading
 from contextlib import ExitStack, contextmanager, suppress
 from urllib.parse import urlsplit
 
-import duckdb
+import httpx
 import numpy as np
 import polars as pl
 from prefect.settings import PREFECT_API_URL, temporary_settings
 
 import screeline
 from screeline.flows.prefect.server import deaf_to_ctrl_c
-from screeline.flows.tracked import held_back
-from tests.flows.servers import eventually
-from tests.safety.tables import files_with, people, saved
+from tests.flows.servers import eventually, running
+from tests.safety.tables import files_with, in_duckdb, people, saved
 
 SSN, ADDRESS, LITERAL = "zqssn", "zqaddress", "zqliteral"
 
@@ -77,10 +75,7 @@ def test_markers_are_nowhere_they_must_not_be(api, command, tmp_path):
         owner=[f"{ADDRESS}{row % 2}@example.org" for row in rows],
         ssn=[f"{SSN}{row}" for row in rows],
     )
-    file, out = tmp_path / "zqfolder/shop.duckdb", tmp_path / "results"
-    source = saved(table, file.with_suffix(".csv"))
-    with duckdb.connect(file) as connection:
-        connection.execute("create table t as from read_csv(?)", [str(source)])
+    file, out = in_duckdb(table, tmp_path / "zqfolder"), tmp_path / "results"
 
     def run(query, *flags):
         line = ["run", file, "--name", "markers", "--out", out, "--input.exclude", "ssn", "--input.query", query]
@@ -109,14 +104,18 @@ def test_markers_are_nowhere_they_must_not_be(api, command, tmp_path):
     assert any(name.startswith("prefect.db") for name in files_with("shop.duckdb", api.home))
     for marker in (SSN, ADDRESS, LITERAL):
         assert files_with(marker, api.home) == []
-        assert marker not in "".join(done.stdout for done in finished)
+        assert marker not in "".join(done.stdout + done.stderr for done in finished)
 
 
-def test_a_schedule_keeps_a_query_out_of_its_parameters(monkeypatch):
-    monkeypatch.setattr("os.environ", environment := {})
-    overrides = {"input.query": f"from t where a = '{LITERAL}'", "kmeans.k": "4"}
-    assert held_back({"overrides": overrides}) == {"overrides": {"kmeans.k": "4"}}
-    assert LITERAL in json.dumps(environment)
+def test_a_schedule_runs_its_query_without_telling_the_server(api, tmp_path):
+    file, out = in_duckdb(people(), tmp_path), tmp_path / "results"
+    line = "schedule", file, "--interval", 5, "--name", "served", "--out", out, "--stages", "pca", "--input.query"
+    with running("screeline", *line, f"from t where '{LITERAL}' <> '' limit 30", log=tmp_path / "log", env=api.env):
+        eventually(lambda: list(out.glob("runs/*")))
+    for deployment in api.read("deployments", deployments={"name": {"like_": "served"}}):
+        httpx.delete(f"{api.url}/deployments/{deployment['id']}", trust_env=False)  # or it would go on firing
+    assert screeline.open_store(out).runs()["n_rows"].to_list() == [30]
+    assert files_with(LITERAL, api.home) == []
 
 
 def test_a_spec_that_pins_15000_columns_is_tracked(api):

@@ -1,5 +1,6 @@
 """Small tables of people, and ways to look for what they hold."""
 
+import duckdb
 import numpy as np
 import polars as pl
 
@@ -22,6 +23,14 @@ def saved(table, path):
     path.parent.mkdir(parents=True, exist_ok=True)
     table.write_csv(path)
     return path
+
+
+def in_duckdb(table, folder):
+    """As the table t of shop.duckdb."""
+    source = saved(table, folder / "shop.csv")
+    with duckdb.connect(folder / "shop.duckdb") as connection:
+        connection.execute("create table t as from read_csv(?)", [str(source)])
+    return folder / "shop.duckdb"
 
 
 def files_with(marker, folder):

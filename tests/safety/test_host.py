@@ -32,6 +32,7 @@ def state():
         "random": (random.getstate(), numpy.random.get_state()[1].tolist()),
         "numpy": (numpy.geterr(), numpy.get_printoptions()),
         "blas": {pool["filepath"]: pool["num_threads"] for pool in threadpoolctl.threadpool_info()},
+        "csv": csv.field_size_limit(),
         "polars": polars.Config.state(),
         "python": (os.getcwd(), sys.path[:], sys.excepthook, sys.getrecursionlimit(), gc.get_threshold()),
     }

@@ -3,13 +3,12 @@
 import json
 import re
 
-import duckdb
 import pytest
 
 from screeline import analyze
 from screeline.report.facts import Facts
 from screeline.report.privacy import Privacy
-from tests.safety.tables import BARE, SMALL, people, saved
+from tests.safety.tables import BARE, SMALL, in_duckdb, people, saved
 
 ROWS = range(40)
 
@@ -115,10 +114,7 @@ def test_report_rows_decides_whether_ids_are_shown(rows, form, is_shown, tmp_pat
 
 def test_neither_the_folder_nor_the_query_is_shown_even_as_a_change(tmp_path):
     for week in (1, 2):
-        file = tmp_path / f"secret-folder-{week}" / "shop.duckdb"
-        source = saved(people(seed=week), file.with_suffix(".csv"))
-        with duckdb.connect(file) as connection:
-            connection.execute("create table t as from read_csv(?)", [str(source)])
+        file = in_duckdb(people(seed=week), tmp_path / f"secret-folder-{week}")
         query = f"select *, if(age > 4, 'a', 'b') || left('secret{week}', 0) from t where 98765{week} > 0"
         run = analyze(file, out=tmp_path / "results", name="weekly", input={"query": query}, **BARE)
     assert {"input.path", "input.query"} <= {*run.table("changes")["item"]}
