@@ -4,30 +4,45 @@ import pickle
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
+from time import monotonic
 from types import ModuleType
 from typing import Any, ClassVar
 
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.serialize import dumps
 
+_SECONDS_WORTH_A_WORD = 2.0  # one small kernel, compiled late, is no wait
+
+
+@dataclass(eq=False)
+class _Wait:
+    callback: Callable[[], object]
+    seconds: float = 0.0
+
+    def add(self, seconds: float) -> None:
+        before, self.seconds = self.seconds, self.seconds + seconds
+        if before < _SECONDS_WORTH_A_WORD <= self.seconds:
+            self.callback()
+
 
 @contextmanager
 def when_compiling(callback: Callable[[], object]) -> Iterator[None]:
-    """Within the block, call back once if a kernel is not in the cache."""
-    KernelCache.waiting.append(once := cache(callback))
+    """Within the block, call back once if compiling adds up to a real wait."""
+    KernelCache.waiting.append(wait := _Wait(callback))
     try:
         yield
     finally:
-        KernelCache.waiting.remove(once)
+        KernelCache.waiting.remove(wait)
 
 
 class KernelCache(FunctionCache):  # type: ignore[misc]
     """Numba's own cache misses a change to a callee in another file, and would run the old code."""
 
-    waiting: ClassVar[list[Callable[[], object]]] = []
+    waiting: ClassVar[list[_Wait]] = []
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
@@ -39,14 +54,15 @@ class KernelCache(FunctionCache):  # type: ignore[misc]
         compiled = None
         with suppress(Exception):  # unpickling a damaged file may raise anything
             compiled = super().load_overload(signature, context)
-        for callback in self.waiting if compiled is None else ():
-            callback()
+        self._looked_at = monotonic()  # after a miss, Numba compiles and then saves, all under one lock
         return compiled
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         """Keep it, if the disk allows."""
         with suppress(OSError):
             super().save_overload(signature, compiled)
+        for wait in self.waiting.copy():
+            wait.add(monotonic() - self._looked_at)
 
     def _index_key(self, signature: Any, codegen: Any) -> Any:
         return (*super()._index_key(signature, codegen), _source_digest(self._py_func.__module__))

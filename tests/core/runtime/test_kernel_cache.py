@@ -2,9 +2,12 @@
 
 import importlib.util
 import sys
+from itertools import count
 
 import pytest
 from numba.core.caching import IndexDataCacheFile
+
+from screeline.core.runtime.kernel_cache import when_compiling
 
 SOURCE = "from screeline.core.runtime.jit import kernel\n\n@kernel\ndef answer(x):\n    return x + {}\n"
 
@@ -46,3 +49,13 @@ def test_a_failed_write_leaves_no_old_code_in_use(call, monkeypatch):
         disk.setattr(IndexDataCacheFile, "_save_data", full)
         assert call(22) == (22, False)
     assert [call(22), call(22)] == [(22, False), (22, True)]
+
+
+def test_compiling_is_announced_once_and_only_when_it_adds_up_to_a_wait(call, monkeypatch):
+    monkeypatch.setattr("screeline.core.runtime.kernel_cache.monotonic", count(step=1.5).__next__)
+    heard, times = [], []
+    with when_compiling(lambda: heard.append("compiling")):
+        for addend in (1, 1, 22, 333):
+            call(addend)
+            times.append(len(heard))
+    assert times == [0, 0, 1, 1]
