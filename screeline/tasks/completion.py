@@ -27,6 +27,6 @@ def complete(matrix: Matrix, spec: Spec) -> Outcome[Filled]:
         ImputedDraws: draws_table(matrix, spec),
         FillLimits: limits_table(matrix),
         **imputer.tables(),
-        **held_out_tables(learned, matrix, spec.impute),
+        **held_out_tables(learned, matrix.transform, spec.impute),
     }
     return Outcome(filled, tables, list(fill_notices(learned, matrix, spec.impute)))

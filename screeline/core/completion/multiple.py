@@ -5,7 +5,7 @@ draw is no value for a column of answers or categories, so those take the value 
 (predictive mean matching, Little 1988).
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -35,6 +35,8 @@ class _Tuning:
     steps: int = 60  # of EM at most,
     settled: float = 1e-4  # or until it gains this little for each row; stopping early would bias a mean
     starting_steps: int = 3  # of the Gaussian that a mixture only starts from
+    least_mixture_steps: int = 5
+    rows_for_bias: float = 20  # at 400 rows, a quarter of a percent of the bias of the start is left
     most_values: int = 20  # of a column whose draws are always matched,
     rows_per_value: int = 3  # if its values recur this often
     impossible_share: float = 0.02  # of a column's draws; with more out of bounds, clipping them would bias it
@@ -64,7 +66,10 @@ class Imputations:
         """Choose the kind and size of model for x (n × p), in which every column has an observed cell."""
         plan = plan_fits(x)
         rows = Sample.of(x, plan.rows, seed, fenced=True)
-        components = len(likeliest_mixture(rows.table, plan, seed).weights) if suits_mixture(rows.table, plan) else 0
+        components = 0
+        if suits_mixture(rows.table, plan):
+            brief = replace(TRAINING, iterations=_TUNING.least_mixture_steps)
+            components = len(likeliest_mixture(rows.table, plan, seed, brief).weights)
         values = 1 + (np.diff(np.sort(rows.table, axis=0), axis=0) > 0).sum(axis=0)
         recurring = np.count_nonzero(~np.isnan(rows.table), axis=0) // _TUNING.rows_per_value
         discrete = values <= recurring.clip(2, _TUNING.most_values)
@@ -108,7 +113,14 @@ class Imputations:
         if self.components == 1:
             return next(fit_gaussians(table, ridges, _TUNING.steps, _TUNING.settled))
         start = next(fit_gaussians(table, ridges, _TUNING.starting_steps))
-        return fit_mixtures(table, start, [self.components], TRAINING, rng)
+        return fit_mixtures(table, start, [self.components], replace(TRAINING, iterations=_mixture_steps(table)), rng)
+
+
+def _mixture_steps(table: Floats) -> int:
+    """Each step of EM leaves about a column's share of gaps of the start's bias. Longer tables can bear less of it."""
+    share = np.isnan(table).mean(axis=0).max().clip(0.01, 0.99)
+    bias_left = (_TUNING.rows_for_bias / len(table)) ** 2
+    return int(np.clip(np.log(bias_left) / np.log(share), _TUNING.least_mixture_steps, _TUNING.steps))
 
 
 def _draw_jointly(model: Mixtures | Factors, z: Floats, rng: np.random.Generator) -> tuple[Floats, Indices]:

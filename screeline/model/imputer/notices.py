@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from screeline.core.arrays import Indices
 from screeline.core.completion.ensemble.learn import Learned
 from screeline.core.completion.lowrank.fitting import LOW_RANK_METHODS
 from screeline.core.completion.own_gaps import never_together
@@ -26,7 +27,7 @@ def fill_notices(learned: Learned, matrix: Matrix, impute: ImputeSpec) -> Iterat
         if getattr(impute, key) is not None and impute.method not in methods:
             message = f"impute.{key} has no effect on the method {impute.method}; it is for {', '.join(methods)}."
             yield Notice("impute_setting_unused", message)
-    if not np.isnan(matrix.values).any():
+    if not learned.gaps.any():
         return
     if learned.low_rank and not learned.low_rank.converged:
         message = (
@@ -34,12 +35,12 @@ def fill_notices(learned: Learned, matrix: Matrix, impute: ImputeSpec) -> Iterat
             "Lower impute.rank, raise impute.max_iter, or use the method auto."
         )
         yield Notice("fills_not_converged", message)
-    yield from _never_together(matrix)
+    yield from _never_together(matrix, learned.gaps)
 
 
-def _never_together(matrix: Matrix) -> Iterator[Notice]:
+def _never_together(matrix: Matrix, gaps: Indices) -> Iterator[Notice]:
     firsts = np.unique(matrix.transform.groups, return_index=True)[1]
-    gaps = np.count_nonzero(np.isnan(matrix.values), axis=0)[firsts]
+    gaps = gaps[firsts]
     suspects = np.argsort(-gaps, kind="stable")[:_MOST_COLUMNS_COMPARED]
     suspects = suspects[gaps[suspects] + gaps.max() >= len(matrix.values)]  # otherwise some row must have both
     if len(pairs := never_together(matrix.values, np.sort(firsts[suspects]))):

@@ -39,7 +39,7 @@ def test_the_reported_error_is_the_true_one_and_intervals_cover(case):
         x = np.where(gaps, np.nan, truth)
         learned = learn(x, Request(), seed)
         fills, std_errors = learned.model.predict(x)
-        reported.append(learned.expected_mse(learned.blended, gaps.sum(axis=0)) * learned.hardness)
+        reported.append(learned.expected_mse(learned.blended) * learned.hardness)
         true.append(np.mean(((fills - truth[gaps]) / np.nanstd(x, axis=0)[np.nonzero(gaps)[1]]) ** 2))
         covered.append(np.mean(np.abs(fills - truth[gaps]) < 1.96 * std_errors))
     assert 0.8 < np.sqrt(np.mean(reported) / np.mean(true)) < 1.25
@@ -79,6 +79,9 @@ def test_one_bad_cell_spoils_neither_its_row_nor_its_column(slip):
     filled = core.complete(x).filled
     assert filled[0, 0] == slip
     assert np.abs(filled - truth)[np.isnan(x)].max() < 1.5
+    drawn = predictive_draws(x, learn(x, Request(), 0), 0)(rng, np.arange(200))
+    assert drawn[0, 0] == slip
+    assert abs(drawn[0, 1] - truth[0, 1]) < 2
 
 
 def test_long_tails_rare_flags_and_rows_that_are_large_all_over_are_not_strays():

@@ -46,6 +46,7 @@ class Learned:
 
     model: Model
     results: Mapping[str, HeldOutResult]
+    gaps: Indices  # in each column of the whole table
     columns: Indices  # of the held-out cells
     truth: Floats  # their values
     blended: Floats  # what the model predicts for them
@@ -56,24 +57,26 @@ class Learned:
     sample: Sample
     plan: FitPlan
 
-    def expected_mse(self, predictions: Floats, gaps: Indices) -> Floats:
-        """The error of each row of predictions, in standard deviations, on a table with so many gaps in each column."""
+    def expected_mse(self, predictions: Floats) -> Floats:
+        """The error of each row of predictions in standard deviations, with each column counting as its gaps do."""
         deviations = np.maximum(moments(self.sample.rows)[1], self.sample.scale)  # with any strays
-        mse: Floats = ((predictions - self.truth) / deviations[self.columns]) ** 2 @ _as_gaps(self.columns, gaps)
+        squares = ((predictions - self.truth) / deviations[self.columns]) ** 2
+        mse: Floats = squares @ _as_gaps(self.columns, self.gaps)
         return mse
 
 
 @one_blas_thread()
 def learn(x: Floats, request: Request, seed: int, groups: Indices | None = None) -> Learned:
     """Fit the model of x (n × p), in which every column has an observed cell. Nothing is checked."""
-    plan = plan_fits(x, brief=request.brief)
+    plan, gaps = plan_fits(x, brief=request.brief), np.count_nonzero(np.isnan(x), axis=0)
+    text = indicators(groups, x.shape[1])
     fitted = Sample.of(x, max(plan.rows, (request.rank or 0) + 2), seed, fenced=request.method in BLENDS)
     table, center, scale = fitted.table, fitted.center, fitted.scale
     candidates, log_transform = _with_logged_twins(line_up(table, center, scale, request, plan), table, plan)
     held_out = hold_out(table, np.isnan(fitted.rows), plan, seed, groups)
     folds = Folds(table, held_out, log_transform, {c.view for c in candidates}, plan, seed)
     bases, trials = _try_all(candidates, folds, plan)
-    blend = weigh(trials, folds, table, plan.components, indicators(groups, x.shape[1]))
+    blend = weigh(trials, folds, table, plan.components, text)
 
     settings = {t.candidate.name: t.setting for t in trials}
     shares = {t.candidate.name: float(w.mean()) for t, w in zip(blend.trials, blend.weights, strict=True)}
@@ -86,7 +89,7 @@ def learn(x: Floats, request: Request, seed: int, groups: Indices | None = None)
     weights = blend.weights, blend.error_weights, blend.calibration
     model = Model(center, scale, logs, tuple(members), *weights, fitted.fences)
     fills = tamed(blend.fills, blend.std_errors) if fitted.fences else blend.fills
-    if groups is not None and request.trees and candidates[0].eligible:
+    if groups is not None and gaps[text].any() and request.trees and candidates[0].eligible:
         model, fills = boost(model, x, fitted, held_out, fills, groups, seed)
 
     def in_units(values: Floats) -> Floats:
@@ -96,9 +99,8 @@ def learn(x: Floats, request: Request, seed: int, groups: Indices | None = None)
     means = {t.candidate.name: in_units(t.means) for t in trials}
     results = {name: HeldOutResult(settings[name], shares.get(name, 0.0), means[name]) for name in means}
     hardness = _hardness(model, fitted, folds.columns, blend.std_errors / blend.calibration[folds.columns], seed)
-    return Learned(
-        model, results, folds.columns, in_units(folds.truth), in_units(fills), hardness, low_rank, fitted, plan
-    )
+    truth, blended = in_units(folds.truth), in_units(fills)
+    return Learned(model, results, gaps, folds.columns, truth, blended, hardness, low_rank, fitted, plan)
 
 
 def _as_gaps(columns: Indices, gaps: Indices) -> Floats:
@@ -115,9 +117,8 @@ def _hardness(model: Model, fitted: Sample, columns: Indices, deviations: Floats
     rows = rows[sample(generator(seed, "hardness"), len(rows), _ROWS_FOR_HARDNESS)]
     own = np.nonzero(np.isnan(rows))[1]
     expected = np.mean((replace(model, trees=()).predict(rows)[1] / model.scale[own]) ** 2)
-    tested = (
-        _as_gaps(columns, np.bincount(own, minlength=rows.shape[1])) @ (deviations * model.calibration[columns]) ** 2
-    )
+    weights = _as_gaps(columns, np.bincount(own, minlength=rows.shape[1]))
+    tested = weights @ (deviations * model.calibration[columns]) ** 2
     return float(np.clip(expected / tested, 1 / _MOST_HARDNESS, _MOST_HARDNESS)) if tested else 1.0
 
 

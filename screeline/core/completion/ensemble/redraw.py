@@ -16,6 +16,7 @@ from screeline.core.completion.ensemble.factors import Factors, fit_factors, row
 from screeline.core.completion.ensemble.learn import Learned
 from screeline.core.completion.ensemble.mixtures import Mixtures, Training, fit_gaussians, fit_mixtures
 from screeline.core.completion.ensemble.plan import FitPlan
+from screeline.core.completion.strays import without_strays
 from screeline.core.runtime.seeds import generator, sample
 from screeline.core.runtime.threads import map_threads, one_blas_thread
 
@@ -99,9 +100,27 @@ class FactorDraws:
         return drawn
 
 
+@dataclass(frozen=True)
+class _WithStrays:
+    """Puts back the stray cells, which the draws took for gaps."""
+
+    x: Floats
+    redraw: Redraw
+
+    def __call__(self, rng: np.random.Generator, rows: Indices) -> Floats:
+        given = self.x[rows]
+        return np.where(np.isnan(given), self.redraw(rng, rows), given)
+
+
 @one_blas_thread()
 def predictive_draws(x: Floats, learned: Learned, seed: int) -> Redraw:
     """The redraws of the table that was learned from."""
+    trusted = without_strays(x, learned.sample.fences)
+    redraw = _draws(trusted, learned, seed)
+    return redraw if trusted is x else _WithStrays(x, redraw)
+
+
+def _draws(x: Floats, learned: Learned, seed: int) -> Redraw:
     table, center, scale, plan = learned.sample.table, learned.sample.center, learned.sample.scale, learned.plan
     if suits_mixture(table, plan):
         return MixtureDraws.of(x, center, scale, likeliest_mixture(table, plan, seed))
@@ -126,16 +145,16 @@ def _unshrunk_gaussian(table: Floats) -> Mixtures:
     return next(fit_gaussians(table, [n * chance / (1 - chance) + 0.002 * p], 20))
 
 
-def likeliest_mixture(table: Floats, plan: FitPlan, seed: int) -> Mixtures:
+def likeliest_mixture(table: Floats, plan: FitPlan, seed: int, training: Training = TRAINING) -> Mixtures:
     """The mixture whose likelihood best pays for its size; the Gaussian itself unless one clearly does."""
     gaussian = _unshrunk_gaussian(table)
     table = table[sample(generator(seed, "redraw rows"), len(table), min(_MOST_ROWS, plan.mixture_rows))]
     n, p = table.shape
 
     def best_of(sizes: list[int]) -> tuple[float, Mixtures]:
-        fitted = fit_mixtures(table, gaussian, sizes, TRAINING, generator(seed, "redraw", sizes[-1]))
+        fitted = fit_mixtures(table, gaussian, sizes, training, generator(seed, "redraw", sizes[-1]))
         rows = fitted.weights * n
-        free = rows / (rows + 1 + TRAINING.prior_rows * p)  # the part of a covariance that is a component's own
+        free = rows / (rows + 1 + training.prior_rows * p)  # the part of a covariance that is a component's own
         own = np.add.reduceat(free, fitted.starts[:-1]) * (1 - 1 / np.array(sizes))
         parameters = np.array(sizes) * (p + 1) + own * p * (p + 1) / 2
         scores = fitted.expect(table, learn=False).log_likelihood - _COST_OF_A_PARAMETER * parameters

@@ -53,7 +53,7 @@ def _positions(x: Floats, most: int, rng: np.random.Generator) -> Indices:
         others = np.flatnonzero(~np.isnan(x[:, column]) & (x[:, column] != low[column]))
         wanted = 1 if observed[column] > most // 20 else min(_CELLS_FOR_A_THIN_COLUMN, most // 20)
         extra.append(others[sample(rng, len(others), wanted)])
-    if np.count_nonzero(np.isnan(drawn).any(axis=1)) < _ROWS_WITH_GAPS:
+    if np.count_nonzero(np.isnan(drawn).any(axis=1)) < _ROWS_WITH_GAPS and np.isnan(x).any():
         with_gaps = np.flatnonzero(np.isnan(x).any(axis=1))
         extra.append(with_gaps[sample(rng, len(with_gaps), _ROWS_WITH_GAPS)])
     return np.unique(np.concatenate([rows, *extra]))

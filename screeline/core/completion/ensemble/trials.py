@@ -75,7 +75,7 @@ class Folds:
         plan: FitPlan,
         seed: int,
     ) -> None:
-        masks, self.topped_up = held_out.masks, held_out.topped_up
+        masks, self.topped_up, self.scattered = held_out.masks, held_out.topped_up, held_out.scattered
         self._log_transform, self._seed = log_transform, seed
         self._members = max(1, plan.trial_members // max(len(masks), 1))
         _, self.rows, self.columns = np.nonzero(np.reshape(masks, (-1, *table.shape)))

@@ -35,7 +35,8 @@ def weigh(trials: list[Trial], folds: Folds, table: Floats, most_components: int
     """The columns that were topped up are weighed apart, so that those with real gaps are judged by their own cells."""
     kinds = [kind for kind in (~folds.topped_up, folds.topped_up) if kind[folds.columns].any()] or [~folds.topped_up]
     eligible = sorted((t for t in trials if t.candidate.eligible), key=lambda t: t.candidate.name == "mean")
-    correlated = correlation_clarity(table)
+    # Where gaps come together, a cell's correlates may be missing with it, so only the held-out cells can tell.
+    correlated = correlation_clarity(table) if folds.scattered else 0
     wanted = [_table_weights(eligible, folds, kind[folds.columns], correlated)[1] for kind in kinds]
     kept = _worth_keeping(eligible, wanted, most_components)
     base_only = kept[0] is not trials[0]  # the base is kept in any case, to judge errors
