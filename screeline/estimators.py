@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 try:
+    from sklearn import get_config
     from sklearn.base import (
         BaseEstimator,
         ClassNamePrefixFeaturesOutMixin,
@@ -181,7 +182,11 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, _Estimator):  # type: igno
         frame = frame.with_columns(_filled(frame[name], value) for name, value in self._commonest.items())
         if all(dtype.is_numeric() or dtype == pl.Boolean for dtype in frame.dtypes):
             return frame.cast(pl.Float64).to_numpy(order="c", writable=True)
-        return frame.to_pandas().set_axis(X.index).set_axis(X.columns, axis=1) if _is_pandas(X) else frame
+        if _is_pandas(X):
+            return frame.to_pandas().set_axis(X.index).set_axis(X.columns, axis=1)
+        # Left to itself, `set_output` would turn a Polars frame's numbers into pandas objects.
+        wanted = getattr(self, "_sklearn_output_config", {}).get("transform", get_config()["transform_output"])
+        return frame.to_pandas() if wanted == "pandas" else frame
 
 
 class Components(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Estimator):  # type: ignore[misc]

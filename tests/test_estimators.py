@@ -83,6 +83,13 @@ def test_a_frame_with_text_comes_back_with_its_index_its_observed_cells_and_no_g
     assert filled["sex"].tolist() == run.completed()["sex"].to_list()
 
 
+def test_set_output_keeps_numbers_as_numbers_from_one_kind_of_frame_to_the_other(penguins):
+    as_pandas = Imputer().set_output(transform="pandas").fit_transform(pl.from_pandas(penguins))
+    as_polars = Imputer().set_output(transform="polars").fit_transform(penguins)
+    assert as_pandas["body_mass_g"].dtype == np.float64
+    assert as_polars.equals(pl.from_pandas(as_pandas))
+
+
 def test_new_rows_may_have_an_unseen_category_an_empty_column_or_nothing_at_all(penguins):
     new = pl.from_pandas(penguins[:4]).with_columns(island=pl.lit("Elsewhere"), sex=None)
     for table in (new, new[3]):
