@@ -20,7 +20,7 @@ from screeline.tasks.stage import Outcome, stage
 @stage("pca")
 def fit_pca(filled: Filled, spec: Spec, earlier: StoredRun | None = None) -> Outcome[Coordinates]:
     """Fit the components, keeping the signs of an earlier run, and place the rows on them."""
-    count, notices = _component_count(filled, spec)
+    count = _component_count(filled, spec)
     earlier_loadings = earlier.loadings(filled.matrix.transform.features) if earlier else None
     components, fit = Components.fit(filled, count, spec, earlier_loadings)
     if earlier and earlier.components and earlier_loadings is not None:
@@ -30,7 +30,7 @@ def fit_pca(filled: Filled, spec: Spec, earlier: StoredRun | None = None) -> Out
     resolved = {"pca.components": count} if count != spec.pca.components else {}
     if "pca" not in spec.stages:
         return Outcome(points, components.tables(), resolved=resolved)
-    notices += _reading_notices(components, fit, spec)
+    notices = list(_reading_notices(components, fit, spec))
     if components.retained == count < min(len(filled.values) - 1, len(components.center)):
         message = f"All {count} components that were computed are retained. Raise pca.components to look for more."
         notices.append(Notice("all_components_retained", message))
@@ -55,7 +55,7 @@ def _reading_notices(components: Components, fit: ComponentsFit, spec: Spec) -> 
         yield Notice("size_component", message)
 
 
-def _component_count(filled: Filled, spec: Spec) -> tuple[int, list[Notice]]:
+def _component_count(filled: Filled, spec: Spec) -> int:
     n, q = filled.values.shape
     most = min(n - 1, q)
     if most < 1:
@@ -68,6 +68,4 @@ def _component_count(filled: Filled, spec: Spec) -> tuple[int, list[Notice]]:
             if section.components > most:
                 raise SpecError(f"{name}.components is {section.components}, but {limit}. Ask for {most} or fewer.")
             wanted.append(section.components)
-    if max(wanted) <= most:
-        return max(wanted), []
-    return most, [Notice("pca_components_trimmed", f"pca.components is {most}, not {spec.pca.components}: {limit}.")]
+    return min(max(wanted), most)

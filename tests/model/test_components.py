@@ -133,6 +133,8 @@ def test_a_wild_value_is_an_outlier_even_if_scaling_rounds_the_rest_of_its_colum
 
 def test_too_many_components_are_trimmed_by_default_and_refused_when_asked_for():
     filled = filled_of(np.random.default_rng(0).normal(size=(20, 3)))
-    assert fit_pca.fn(filled, Spec()).resolved == {"pca.components": 3}
+    outcome = fit_pca.fn(filled, Spec())
+    assert outcome.resolved == {"pca.components": 3}
+    assert not outcome.notices
     with pytest.raises(SpecError, match=r"kmeans\.components is 4"):
         fit_pca.fn(filled, Spec.of({"kmeans.components": 4}))

@@ -7,17 +7,11 @@ import pytest
 import screeline
 from screeline.report.findings import findings
 from tests.checks import notices
+from tests.model.counts import counts
 
 
 def said(run, topic):
     return next(finding.text for finding in findings(run.tables) if finding.topic == topic)
-
-
-def counts(rng, rows=80, genes=60):
-    """Two kinds of sample, under depths that differ much more."""
-    kinds = np.arange(rows) % 2
-    rates = rng.lognormal(3, 0.5, genes) * np.exp(0.3 * kinds[:, None] * rng.normal(size=genes))
-    return rng.poisson(rates * rng.lognormal(0, 0.7, (rows, 1))).astype(float), kinds
 
 
 def test_labels_equal_factominers_supplementary_variables(data):

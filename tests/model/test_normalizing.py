@@ -7,16 +7,9 @@ import screeline
 from screeline.errors import InputError, SpecError
 from tests.checks import notices
 from tests.core.recommendation.planted import with_gaps
+from tests.model.counts import counts
 
 SHARES = {"normalize": "total", "log": "all", "stages": ["pca"]}
-
-
-def counts(rng, rows=120, genes=30):
-    """Two kinds of sample, under depths that differ much more; and the counts to expect."""
-    kinds = np.arange(rows) % 2
-    rates = rng.lognormal(5, 0.5, genes) * np.exp(0.3 * kinds[:, None] * rng.normal(size=genes))
-    rates *= rng.lognormal(0, 0.8, (rows, 1))
-    return rng.poisson(rates).astype(float), kinds, rates
 
 
 def first_scores(run):
