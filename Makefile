@@ -39,7 +39,7 @@ $(BIN)/uv:
 	@touch $@
 
 .venv/installed-test: .venv/installed
-	$(INSTALL) --editable '.[dask]' --group test
+	$(INSTALL) --editable '.[dask,postgres]' --group test
 	@touch $@
 
 # Only ISLP's data files are used, and its dependencies include PyTorch.

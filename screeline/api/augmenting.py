@@ -7,7 +7,7 @@ import polars as pl
 
 from screeline.api.applying import new_rows
 from screeline.inputs.source import narrowed
-from screeline.model.augmenting import added_to_new_rows, added_to_own_rows
+from screeline.model.augmenting import added_to_new_rows, added_to_own_rows, beside
 from screeline.model.levels import in_words
 from screeline.model.placed import Placed, yielding
 from screeline.model.stored import StoredRun
@@ -26,13 +26,13 @@ def augmented(run: StoredRun, given: Any, new: Any, key: tuple[str, int] | None)
     filled = {name: completed[name] for name in gappy}
     if not run.spec.input.transpose:
         if isinstance(given, pl.DataFrame) and len(given) == len(added):
-            return _beside(
+            return beside(
                 given.with_columns(_like(given[name], column) for name, column in filled.items() if name in given),
                 added,
             )
         if _is_a(given, "pandas", "DataFrame") and len(given) == len(added):
             return _as_pandas(given, filled, added)
-    table = _beside(pl.DataFrame([narrowed(column) for column in completed]), added)
+    table = beside(pl.DataFrame([narrowed(column) for column in completed]), added)
     return table.to_arrow() if _is_a(given, "pyarrow", "Table") else table
 
 
@@ -44,10 +44,6 @@ def _is_a(value: Any, module: str, kind: str) -> bool:
 def _like(given: pl.Series, filled: pl.Series) -> pl.Series:
     """Words go back into their own type. Whole numbers cannot, since a fill need not be one."""
     return filled if filled.dtype.is_float() else filled.cast(given.dtype)
-
-
-def _beside(table: pl.DataFrame, added: pl.DataFrame) -> pl.DataFrame:
-    return table.rename(yielding(table.columns, added.columns)).hstack(added)
 
 
 def _as_pandas(given: Any, filled: dict[str, pl.Series], added: pl.DataFrame) -> Any:

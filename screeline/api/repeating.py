@@ -70,7 +70,9 @@ def rerun(run: StoredRun, watcher: Watcher) -> Rerun:
                 f"The run that it matched, {matched}, is gone, so the tables that say what changed are not compared."
             )
     source = inputs.restore(run.tables.folder / INPUT_FILE)
-    again = execute(Job(run.requested, data=source, previous=previous), watcher).run
+    again = execute(
+        Job(run.requested.updated({"publish.to": None, "publish.table": None}), data=source, previous=previous), watcher
+    ).run
     for name, before, now in differing_keys(run.facts["versions"], again.facts["versions"]):
         remarks.append(f"The versions differ: {name} was {before}, and is {now}.")
     differences = {}

@@ -96,6 +96,16 @@ class Run:
         """`m` frames like `completed`, each with its gaps drawn anew. Fit each, and pool by Rubin's rules."""
         return self._run.imputations(m)
 
+    def export(self, to: str | Path, table: str, *, method: str | None = None, k: int | None = None) -> None:
+        """Make the rows of `augment()` those of a table in Postgres, SQLite or DuckDB, in one transaction."""
+        from screeline.model.augmenting import for_a_database
+        from screeline.store.destinations import export_rows
+
+        key = self._run.find_clustering(method, k)
+        if key is None and self._run.clusterings:
+            raise QueryError(f"Nothing was written to {table}: {self.why_unpublished}")
+        export_rows(for_a_database(self._run, key), str(to), table)
+
     def summary(self) -> str:
         """The findings, in a few sentences under their headings."""
         from screeline.report.findings import findings

@@ -14,6 +14,8 @@ RunName = Annotated[str, Parameter(help="A run id, a unique prefix of one, or a 
 Method = Annotated[str | None, Parameter(help="Use this method's clustering, not the published one.")]
 K = Annotated[int | None, Parameter(name="--k", help="Use the clustering with this many clusters.")]
 
+_DATABASES = (".db", ".ddb", ".duckdb", ".sqlite", ".sqlite3")
+
 
 def report(
     run: RunName | None = None,
@@ -46,7 +48,8 @@ def export(
     run: RunName,
     /,
     *,
-    to: To = None,
+    to: str | None = None,
+    table: str | None = None,
     method: Method = None,
     k: K = None,
     out: Out = Path("results"),
@@ -54,15 +57,24 @@ def export(
 ) -> None:
     """Save a run's input with its gaps filled, and each row's cluster, cluster name, outlier flag and scores.
 
-    The ending of --to decides the format: .csv, .parquet, .xlsx or .json.
+    Parameters
+    ----------
+    to
+        A .csv, .parquet, .xlsx or .json file; or with --table, a postgresql:// URL or a SQLite or DuckDB file.
+    table
+        The table whose rows are replaced. It is made if it is not there.
     """
     from screeline.api.results import open_store
 
     stored = open_store(out).run(run)
-    table = stored.augment(method=method, k=k)
+    if to and table:
+        return stored.export(to, table, method=method, k=k)
+    if table or "://" in (to or "") or Path(to or "").suffix.lower() in _DATABASES:
+        raise QueryError("An export to a database needs both --to, the database, and --table.")
+    rows = stored.augment(method=method, k=k)
     if method is None and k is None and (why := stored.why_unpublished):
         print(f"Notice: {printable(why)}", file=sys.stderr)
-    write_rows(table, format, to)
+    return write_rows(rows, format, Path(to) if to else None)
 
 
 def apply(

@@ -40,6 +40,7 @@ from screeline.store import (
 )
 from screeline.tasks import storing
 from screeline.tasks.load import load
+from screeline.tasks.publishing import check_destination, publish
 from screeline.tasks.stage import Outcome, tables_of
 
 _COMPILING = "Compiling numerical kernels for this machine, which takes under a minute. They are kept for later runs."
@@ -75,6 +76,7 @@ def execute(job: Job, watcher: Watcher, recorder: Callable[[Watcher], Record] = 
     name, store = str(job.spec.name), Store(job.out, watcher.say) if job.out else None
     if store:
         store.check_writable()
+    check_destination(job.spec.publish)
     waiting = f'Waiting for another run of "{name}" to finish.'
     with (
         store.name_lock(name, lambda: watcher.say(waiting)) if store else nullcontext(),
@@ -85,7 +87,7 @@ def execute(job: Job, watcher: Watcher, recorder: Callable[[Watcher], Record] = 
         started = datetime.now(UTC)
         run_id = new_run_id(name, started)
         try:
-            finished = _run(job, store, recorder(watcher), run_id, started)
+            finished = _run(job, store, record := recorder(watcher), run_id, started)
         except (Exception, PanicException) as fault:
             if store:
                 _record_failure(store, run_id, job, started, fault)
@@ -96,8 +98,10 @@ def execute(job: Job, watcher: Watcher, recorder: Callable[[Watcher], Record] = 
             gone = store.keep_newest(_series(job, store), job.spec.keep)
             if gone:
                 watcher.say(f"keep: {job.spec.keep} removed {counted(len(gone), 'run')}: {listed(gone, len(gone))}.")
-    if store and (behind := store.catch_up()):
-        watcher.say(behind.message)
+        if store and (behind := store.catch_up()):
+            watcher.say(behind.message)
+        if job.spec.publish.to:  # in its turn, so that an older run cannot overwrite a newer one
+            record.call(publish, finished.run, job.spec.publish)
     return finished
 
 

@@ -22,8 +22,12 @@ def members(job: Job) -> list[Job]:
         return [job]
     if not 0 < (count := math.prod(map(len, sweep.values()))) <= _MOST_MEMBERS:
         raise SpecError(f"The sweep has {count:,} combinations; it needs from 1 to {_MOST_MEMBERS:,}.")
-    if fixed := sweep.keys() & {"name", "sweep"}:
+    if fixed := sweep.keys() & {"name", "sweep", "publish.to"}:
         raise SpecError(f"sweep: {fixed.pop()} cannot be swept.")
+    if job.spec.publish.to:
+        raise SpecError(
+            "The runs of a sweep would overwrite each other in publish.table. Export the one that you choose."
+        )
     experiment_id, specs = new_run_id(str(job.spec.name), datetime.now(UTC)), {}
     for values in product(*sweep.values()):
         choice = dict(zip(sweep, values, strict=True))

@@ -3,8 +3,25 @@
 import numpy as np
 import polars as pl
 
-from screeline.model.placed import Placed
+from screeline.model.levels import in_words
+from screeline.model.placed import Placed, yielding
 from screeline.model.stored import StoredRun
+
+
+def for_a_database(run: StoredRun, key: tuple[str, int] | None) -> pl.DataFrame:
+    """The run's input with what it adds. Whole numbers stay floats, since next week's may have a fill among them.
+
+    A table with no id column gets `source_row`, since a database keeps no order.
+    """
+    table = beside(in_words(run.completed(), run.table("feature_levels")), added_to_own_rows(run, key))
+    if run.facts["id_column"] is None and "source_row" not in table.columns:
+        return table.insert_column(0, pl.int_range(1, len(table) + 1, eager=True).alias("source_row"))
+    return table
+
+
+def beside(table: pl.DataFrame, added: pl.DataFrame) -> pl.DataFrame:
+    """The user's columns, and then ours."""
+    return table.rename(yielding(table.columns, added.columns)).hstack(added)
 
 
 def added_to_own_rows(run: StoredRun, key: tuple[str, int] | None) -> pl.DataFrame:

@@ -15,6 +15,7 @@ from screeline.errors import SpecError
 from screeline.schemas.spec.completion import ImputeSpec
 from screeline.schemas.spec.grid import GridSpec
 from screeline.schemas.spec.input import InputSpec
+from screeline.schemas.spec.publish import PublishSpec
 from screeline.schemas.spec.report import ReportSpec
 from screeline.schemas.spec.section import Section, Several, alternatives
 from screeline.schemas.spec.segments import SegmentsSpec
@@ -51,6 +52,7 @@ class Spec(Section):
     stability: StabilitySpec = Field(default_factory=StabilitySpec)
     segments: SegmentsSpec = Field(default_factory=SegmentsSpec)
     report: ReportSpec = Field(default_factory=ReportSpec)
+    publish: PublishSpec = Field(default_factory=PublishSpec)
     seed: int = Field(0, ge=0, description="Every random draw comes from it.")
     threads: int | None = Field(None, ge=1, description="Threads to use. Every allowed core; results are the same.")
     match: bool = Field(True, description="Keep the cluster numbers and signs of the previous run of this series.")
@@ -107,10 +109,14 @@ class Spec(Section):
         """This spec with its relative paths made absolute from a folder."""
 
         def absolute(path: Any) -> Any:
-            is_file = isinstance(path, str | Path) and str(path) != "-"
+            is_file = isinstance(path, str | Path) and str(path) != "-" and "://" not in str(path)
             return os.path.abspath(folder / Path(path).expanduser()) if is_file else path  # noqa: PTH100
 
-        paths = {"input.path": self.input.path, "input.labels_file": self.input.labels_file}
+        paths = {
+            "input.path": self.input.path,
+            "input.labels_file": self.input.labels_file,
+            "publish.to": self.publish.to,
+        }
         found = {key: absolute(path) for key, path in paths.items() if path}
         if swept := {key: list(map(absolute, values)) for key, values in self.sweep.items() if key in paths}:
             found["sweep"] = self.sweep | swept
