@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -26,6 +26,7 @@ from screeline.model.stored import StoredRun
 from screeline.report.words import counted, listed
 from screeline.schemas.notice import Notice
 from screeline.schemas.spec import Spec
+from screeline.schemas.spec.sources import NAMES_OF_THE_UNNAMED
 from screeline.schemas.tables.base import Tables
 from screeline.schemas.tables.run import Notices, Runs, StageTimings
 from screeline.store import (
@@ -95,7 +96,7 @@ def execute(job: Job, watcher: Watcher, recorder: Callable[[Watcher], Record] = 
                 raise RuntimeError(f"Polars panicked: {fault}") from fault
             raise
         if store and job.spec.keep and not finished.skipped:
-            gone = store.keep_newest(_series(job, store), job.spec.keep)
+            gone = store.keep_newest(_series(job, store), job.spec.keep, partial(_is_alike, job, finished.run))
             if gone:
                 watcher.say(f"keep: {job.spec.keep} removed {counted(len(gone), 'run')}: {listed(gone, len(gone))}.")
         if store and (behind := store.catch_up()):
@@ -129,6 +130,13 @@ def _run(job: Job, store: Store | None, record: Record, run_id: str, started: da
             if not (previous and store.set_aside_if_unreadable(previous)):
                 raise
         del record.outcomes[loaded:]
+
+
+def _is_alike(job: Job, run: StoredRun, other: RunTables) -> bool:
+    """Frames that nobody named all get one name, so only their columns tell them apart."""
+    if job.spec.name not in NAMES_OF_THE_UNNAMED:
+        return True
+    return set(other.table("features")["feature"]) == set(run.table("features")["feature"])
 
 
 def _series(job: Job, store: Store) -> Series:

@@ -121,11 +121,15 @@ class Store:
                 return self._remove([shelf / run_id])
         raise QueryError(f'There is no run "{run_id}" in {self.root}. `screeline runs` lists them.')
 
-    def keep_newest(self, series: Series, n: int) -> list[str]:
-        """Remove all but the newest `n` runs of a series, and likewise its failures. Returns the ids removed."""
-        old: list[Path] = []
-        for shelf in (self._layout.runs, self._layout.failed):
-            old += [folder for folder, its in self._namesakes(shelf, series) if series.includes(its)][n:]
+    def keep_newest(
+        self, series: Series, n: int, is_alike: Callable[[FolderTables], bool] = lambda _: True
+    ) -> list[str]:
+        """Remove all but the newest `n` like runs of a series, and likewise its failures. Returns their ids."""
+        runs, failures = (
+            [folder for folder, its in self._namesakes(shelf, series) if series.includes(its)]
+            for shelf in (self._layout.runs, self._layout.failed)
+        )
+        old = [folder for folder in runs if is_alike(FolderTables(folder))][n:] + failures[n:]
         if old:
             self._remove(old)
         return [folder.name for folder in old]

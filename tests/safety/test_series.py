@@ -85,3 +85,10 @@ def test_runs_that_do_not_say_where_their_name_came_from_go_by_their_input(sides
     again = analyze(sides[0], out=out, keep=1, **BARE)
     assert matched(again) == runs[0].run_id
     assert stored(out) == [runs[1].run_id, again.run_id]
+
+
+def test_unnamed_frames_with_other_columns_are_not_pruned(out):
+    ids = [
+        analyze(pl.DataFrame({name: [1.5, 2, 4], "b": [3.5, 1, 2]}), out=out, keep=1, **BARE).run_id for name in "acc"
+    ]
+    assert open_store(out).runs()["run_id"].to_list() == [ids[0], ids[2]]

@@ -6,6 +6,7 @@ from typing import Any
 
 from screeline.schemas.spec.root import Spec
 
+NAMES_OF_THE_UNNAMED = _FRAME, _PIPE = "table", "stdin"
 _SPEC_SUFFIXES = (".yaml", ".yml")
 
 
@@ -36,6 +37,6 @@ def named_after(source: Any, overrides: Mapping[str, Any], spec: Spec) -> Path |
 
 def _stem(path: Path | None) -> str:
     if path is None or path == Path("-"):
-        return "table" if path is None else "stdin"
+        return _FRAME if path is None else _PIPE
     stem = Path(path.name.removesuffix(".gz")).stem or "table"
     return stem.encode(errors="replace").decode()  # a file's name need not be UTF-8

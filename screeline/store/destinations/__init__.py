@@ -13,7 +13,12 @@ from screeline.store.destinations.postgres import Postgres
 from screeline.store.destinations.sqlite_file import Sqlite
 from screeline.store.layout import refuse_if_stored
 
-_BY_SUFFIX = {".duckdb": DuckDb, ".ddb": DuckDb, ".sqlite": Sqlite, ".sqlite3": Sqlite}
+_BY_SUFFIX: dict[str, type[DuckDb | Sqlite]] = {
+    ".duckdb": DuckDb,
+    ".ddb": DuckDb,
+    ".sqlite": Sqlite,
+    ".sqlite3": Sqlite,
+}
 
 
 def destination(to: str, table: str) -> Destination:
