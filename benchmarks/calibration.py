@@ -27,9 +27,10 @@ KINDS = {
     "lifelike": (simulated.lifelike, 300, 4.0),
     "shapes": (simulated.shapes, 80, 1.5),
     "crowded": (simulated.crowded, 60, 1.0),
-    "4 apart": (partial(simulated.planted, 4), 50, 0.5),
-    "5 apart": (partial(simulated.planted, 5), 50, 0.5),
+    "4 apart": (partial(simulated.planted, 4), 100, 1.0),
+    "5 apart": (partial(simulated.planted, 5), 100, 1.0),
     "9 apart": (partial(simulated.planted, 9), 30, 0.5),
+    "rare": (simulated.rare, 30, 0.5),
     "many": (simulated.many, 16, 0.4),
 }
 REFERENCE = {"real": 3.0, "synthetic": 3.0}

@@ -126,3 +126,10 @@ def crowded(rng):
     drawn = rng.choice(len(z), rows, p=odds / odds.sum())
     x = np.column_stack([z.real, z.imag])[drawn] + 0.005 * rng.normal(size=(rows, 2))
     return x, np.where(inside, labels, -1)[drawn]
+
+
+def rare(rng):
+    """One group of 3% to 15% of the rows, beside one or two large ones."""
+    x, labels = with_clusters(rng.integers(2, 4), 1200, rng.choice(COLUMNS[:5]), rng, nearest=rng.uniform(4.5, 7))
+    kept = (labels > 0) | (rng.random(len(x)) < rng.uniform(0.04, 0.15) * labels.max())
+    return x[kept], labels[kept]

@@ -32,6 +32,7 @@ class Rating:
     terms: Floats  # one for each of the weights
     separation: float  # of its weakest border
     weakest: tuple[int, int]  # the labels on either side of that border
+    evidence: float  # the log likelihood of its Gaussians over that of one, less their price
     flaw: Flaw | None
     restates: int  # the column that it follows, or −1
     score: float
@@ -69,24 +70,24 @@ def rate(measures: Sequence[Measures]) -> list[Rating]:
     for index, one in enumerate(measures):
         cluster = int(separations[index].argmin())
         border = cluster, int(one.nearest[cluster])
-        ratings.append(Rating(terms[index], weakest[index], border, flaws[index], one.restates, scores[index]))
+        found = Rating(terms[index], weakest[index], border, one.evidence, flaws[index], one.restates, scores[index])
+        ratings.append(found)
     return ratings
 
 
 def clarities(ratings: Sequence[Rating | None]) -> list[float]:
     """For each clustering, a number that is at least 1 if it may be recommended; 0 if it cannot be used.
 
-    The table has clusters if some clustering has only real borders. Then one with an overlap passes too, unless
-    another is clearly better: groups that are there need not all lie apart.
+    One passes if all its borders are real. Groups that are there need not all lie apart, so one with an overlap may
+    lean on another that passes, if it fits the rows at least as well and nothing that passes is clearly better.
     """
-    usable = [one for one in ratings if one and one.flaw is None]
-    table = max((one.separation for one in usable), default=0) / POLICY.gate
-    best = max((one.score for one in usable), default=0)
-
-    def clarity(one: Rating) -> float:
-        return max(one.separation / POLICY.gate, min(table, 2 - (best - one.score) / POLICY.margin), 0)
-
-    return [clarity(one) if one and one.flaw is None else 0.0 for one in ratings]
+    usable = np.array([one is not None and one.flaw is None for one in ratings])
+    figures = [(one.separation / POLICY.gate, one.evidence, one.score) if one else (0, 0, 0) for one in ratings]
+    own, evidence, scores = np.array(figures, np.float64).reshape(-1, 3).T
+    own = np.maximum(own, 0) * usable
+    borrowed = (own * (evidence[:, None] >= evidence)).max(axis=1, initial=0) * usable
+    best = scores[borrowed >= min(1, borrowed.max(initial=0))].max(initial=-np.inf)
+    return list(np.maximum(own, np.minimum(borrowed, 2 - (best - scores) / POLICY.margin)).tolist())
 
 
 def _flaw(measures: Measures, separation: float) -> Flaw | None:
