@@ -36,7 +36,7 @@ KINDS = {
 REFERENCE = {"real": 3.0, "synthetic": 3.0}
 COUNTS = {kind: count for kind, (_, _, count) in KINDS.items()} | REFERENCE
 NULL_TABLES = 540
-FALSE_ALARMS = 0.011  # the share of null tables that may pass the gate
+FALSE_ALARMS = 0.015  # the share of null tables that may pass the gate
 WRONG_K = 0.3  # the ARI that a wrong K costs where K was planted
 SHRINKAGE = 2e-4  # without it the weights grow without bound; it sets the scale of the score
 CHANGED_ROWS, COVERED = 0.02, 0.95  # the margin covers this share of what changing these rows does to a lead
@@ -126,6 +126,8 @@ def _lead(before, after):
 
 
 if __name__ == "__main__":
+    if not list(labelled.reference("real")):
+        print("There is no reference folder, so the weights come from simulations alone; see SCREELINE_REFERENCE_DATA.")
     print("weights:", fit_weights(labelled_trials()))
     print("gate:", fit_gate(null_trials()))
     print("margin, with the weights now in the policy:", fit_margin())

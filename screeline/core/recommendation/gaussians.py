@@ -6,7 +6,7 @@ import numpy as np
 
 from screeline.core.arrays import Floats, Indices, Labels
 from screeline.core.metrics.indices import cluster_means
-from screeline.core.recommendation.mixture import LEAST_VARIANCE, linear_rules, normalise
+from screeline.core.recommendation.mixture import LEAST_VARIANCE, linear_rules, normalise, price
 
 _SHRUNKEN_COST = 0.5  # a covariance that is pulled towards the shared one spends only part of its parameters
 
@@ -61,18 +61,18 @@ def evidence(x: Floats, labelings: Labels, gaussians: Gaussians) -> Floats:
     floor = LEAST_VARIANCE * np.diag(x.var(axis=0))
     shared = gaussians.total(gaussians.scatters) / n + floor
     single = _log_volume(x.T @ x / n + floor) - gaussians.entropy
-    price = (np.diff(offsets) - 1) * (width + 1) * np.log(n) / 2
+    cost = price(np.diff(offsets), n, width)
 
     rules = linear_rules(gaussians.shares, gaussians.means, np.linalg.inv(shared), offsets)
     odds = rules.astype(np.float32) @ np.vstack([x.T, np.ones(n)], dtype=np.float32)
     labelled = np.take_along_axis(odds, labelings + offsets[:-1, None], axis=0).mean(axis=1, dtype=np.float64)
     overlap = normalise(odds, offsets) - labelled  # what the rows gain from the components that are not their own
-    with_one = n * (single - _log_volume(shared) + overlap) - price
+    with_one = n * (single - _log_volume(shared) + overlap) - cost
 
     prior_rows = width + 2
     own = (gaussians.scatters + prior_rows * shared[gaussians.owners]) / (gaussians.sizes + prior_rows)[:, None, None]
     volume = gaussians.total(gaussians.shares * _log_volume(own + floor))
-    with_each = n * (single - volume) - _SHRUNKEN_COST * price * (width + 2) / 2
+    with_each = n * (single - volume) - _SHRUNKEN_COST * cost * (width + 2) / 2
     return np.asarray(np.maximum(with_one, with_each))
 
 

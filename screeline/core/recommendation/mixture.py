@@ -25,7 +25,7 @@ class Mixture:
 
     slopes: Floats  # K × q
     intercepts: Floats  # K
-    likelihood: float  # the mean log likelihood of the fitted rows, less a constant
+    gain: float  # the log likelihood of the fitted rows over that under one Gaussian, less the price
 
     def labels(self, x: Floats) -> Labels:
         """The likeliest component of each row."""
@@ -62,8 +62,14 @@ def fit_mixtures(x: Floats, blur: Floats, starts: Sequence[Labels]) -> list[Mixt
         )
         if (likelihoods - earlier).max() < _SETTLED:
             break
+    gains = len(x) * (likelihoods + x.shape[1] / 2) - price(np.diff(offsets), *x.shape)
     parts = np.split(rules, offsets[1:-1])
-    return [Mixture(part[:, :-1] @ whiten.T, part[:, -1], fit) for part, fit in zip(parts, likelihoods, strict=True)]
+    return [Mixture(part[:, :-1] @ whiten.T, part[:, -1], gain) for part, gain in zip(parts, gains, strict=True)]
+
+
+def price(ks: Indices, rows: int, width: int) -> Floats:
+    """What the BIC takes from the log likelihood, for the means and weights that K components have over one."""
+    return np.asarray((ks - 1) * (width + 1) * np.log(rows) / 2)
 
 
 def linear_rules(weights: Floats, means: Floats, precisions: Floats, offsets: Indices) -> Floats:

@@ -23,10 +23,10 @@ class Policy:
 
     # Refitted by `python -m benchmarks.calibration`.
     weights: Weights = Weights(
-        detail=5.9, pieces=-2.0, apart=5.1, fit=2.9, excused=-1.6, cut=3.6, balance=22.9, coarse=-4.3
+        detail=5.6, pieces=-1.9, apart=7.0, fit=2.8, excused=-1.2, cut=3.5, balance=21.4, coarse=-3.7
     )
-    gate: float = 1.8  # the separation that a table with no clusters seldom reaches at every border
-    margin: float = 4.0  # a score this much higher is clearly better, and more than a few changed rows give
+    gate: float = 1.5  # the separation that a table with no clusters seldom reaches at every border
+    margin: float = 2.9  # a score this much higher is clearly better, and more than a few changed rows give
 
     # Where each measure goes from no evidence to all that it can give.
     border_z: tuple[float, float] = (1.0, 3.0)
@@ -41,7 +41,7 @@ class Policy:
     # The separation of a border.
     trusted_rows: int = 150  # a distance trusts the clusters' shapes, so more rows add nothing to it
     dip_weight: float = 0.5  # the best of many windows shows some dip by chance
-    gap_weight: float = 4.0  # a gap that half of the rows lie behind passes the gate
+    gap_weight: float = 3.5  # a gap that nearly half of the rows lie behind passes the gate
 
     # What counts as a cluster.
     least_share: float = 0.02

@@ -62,7 +62,9 @@ def mixtures(layout: Layout, ks: Sequence[int]) -> list[Candidate]:
     if few := [k for k in ks if k <= distinct_rows(whitened, _MOST_WHITENED)]:
         starts += kmeans(whitened, few, _WHITENED_STARTS, layout.seed)
     fits = fit_mixtures(x, layout.blur, [start.labels for start in starts])
-    return [Candidate(len(fit.slopes), fit.labels(x), fit) for fit in fits]
+    # Some direction always shows a chance gap, so what whitening finds must be worth its parameters.
+    kept = fits[: len(ks)] + [fit for fit in fits[len(ks) :] if fit.gain > 0]
+    return [Candidate(len(fit.slopes), fit.labels(x), fit) for fit in kept]
 
 
 def spectral(layout: Layout, ks: Sequence[int]) -> list[Candidate]:

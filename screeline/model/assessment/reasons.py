@@ -85,7 +85,7 @@ def _recommendation(judged: Judged, rating: Rating) -> str:
         text = f"The rows thin out between its {judged.clustering.k} clusters (separation {rating.separation:.1f})."
     else:
         text = (
-            "The rows fall into clusters, and no clustering scores clearly higher, "
+            "It fits the rows at least as well as a clustering whose borders are all real, "
             f"but clusters {_weakest(judged, rating)} overlap (separation {rating.separation:.1f})."
         )
     if judged.column:

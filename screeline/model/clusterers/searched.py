@@ -73,7 +73,7 @@ class Searched(Method):
         """The view is found anew too. Of several mixtures with one K, the likeliest stands."""
         layout = Layout.of(x, max(ks), seed)
         possible = np.minimum(ks, layout.places).tolist()
-        found = sorted(self.family(layout, possible), key=lambda one: one.mixture.likelihood if one.mixture else 0)
+        found = sorted(self.family(layout, possible), key=lambda one: one.mixture.gain if one.mixture else 0)
         by_k = {one.k: one.labels for one in found}
         return np.array([by_k[k] for k in possible])
 

@@ -57,7 +57,8 @@ class Tree(Method):
     def fit(self, points: Points, ks: Sequence[int], spec: Spec, so_far: Sequence[Clustering]) -> Found:
         grown, cutbacks = points.once(spec.hierarchy, lambda: _grow_all(points, self.space(spec), spec)), Cutbacks()
         forest, landmarks = grown.forest, grown.landmarks
-        if forest.approximate:
+        chosen = bool(spec.hierarchy.model_fields_set)  # whoever never chose trees needs no notice about them
+        if forest.approximate and chosen:
             message = (
                 f"The trees are built on {len(landmarks.values):,} weighted centres, and each row takes its centre's "
                 "cluster. Set hierarchy.exact to use every row."
@@ -73,7 +74,8 @@ class Tree(Method):
         for k, labels in zip(ks, cuts(tree, ks), strict=True):
             rule = NearestLandmark(landmarks, order_by_size(labels[forest.leaves], k).argsort()[labels])
             clusterers.append(Clusterer(self.name, k, rule, height=heights[k], approximate=forest.approximate))
-        return Found(clusterers, grown.tables, [*cutbacks.notices, *self._cautions(tree, ks)], cutbacks.resolved)
+        cautions = self._cautions(tree, ks) if chosen else ()
+        return Found(clusterers, grown.tables, [*cutbacks.notices, *cautions], cutbacks.resolved)
 
     def refit(self, x: Floats, ks: Sequence[int], metric: str, seed: int) -> Labels:
         return cuts(linkage(x, self.name, metric), ks)
