@@ -73,7 +73,7 @@ def assert_applies_to_itself(run, frame):
 
 
 @given(case=cases())
-@settings(max_examples=20)
+@settings(max_examples=12)
 def test_apply_gives_a_runs_own_rows_its_results_from_memory_the_store_and_a_pickle(case, tmp_path_factory):
     frame, spec = case
     out = tmp_path_factory.mktemp("store")

@@ -14,7 +14,6 @@ from screeline.core.labels import cluster_means
 
 _MOST_STEPS = 50
 _RAISES_A_CLUSTER = 30
-_STANDARD_ERRORS = 2.0
 
 
 @dataclass(frozen=True)
@@ -74,10 +73,10 @@ def wcss(x: Floats, labels: Labels) -> float:
     return max(float(np.vdot(x, x) - sizes @ (means**2).sum(axis=1)), 0.0)
 
 
-def is_clearly_tighter(x: Floats, labels: Labels, other: Labels, share: float) -> bool:
-    """Whether its WCSS is lower than the other's by this share, and by more than another sample of rows would undo."""
+def is_clearly_tighter(x: Floats, labels: Labels, other: Labels, share: float, standard_errors: float) -> bool:
+    """Whether its WCSS is lower than the other's by this share, and by so many standard errors."""
     own, others = (
         ((x - cluster_means(x, each, int(each.max()) + 1)[0][each]) ** 2).sum(axis=1) for each in (labels, other)
     )
     gains = others - own
-    return bool(gains.sum() > max(share * own.sum(), _STANDARD_ERRORS * gains.std() * np.sqrt(len(x))))
+    return bool(gains.sum() > max(share * own.sum(), standard_errors * gains.std() * np.sqrt(len(x))))

@@ -1,7 +1,7 @@
 """A rule in the user's own units, which means the same whatever scaling a later run fits."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from typing import ClassVar, Self
 
 import numpy as np
@@ -26,6 +26,7 @@ class NearestPrototype:
     prototypes: Floats  # m × q
     labels: Labels  # m
     handicaps: Floats  # m, added to the squared distances
+    has_drifted: bool = False  # whether a series has had to move the prototypes after the rows
     description: ClassVar[str] = "the cluster of the nearest stored centre"
 
     @classmethod
@@ -38,7 +39,13 @@ class NearestPrototype:
         """The rule whose `parameters()` these are."""
         arrays = [stored[field.name] for field in fields(FixedScale)]
         scale = FixedScale(arrays[0] > 0, *arrays[1:])
-        return cls(scale, stored["prototypes"], stored["labels"].astype(np.int32), stored["handicaps"])
+        return cls(
+            scale,
+            stored["prototypes"],
+            stored["labels"].astype(np.int32),
+            stored["handicaps"],
+            bool(stored["has_drifted"]),
+        )
 
     @property
     def has_centroids(self) -> bool:
@@ -49,12 +56,13 @@ class NearestPrototype:
         return self.labels[handicapped_nearest(self.scale(in_user_units(points)), self.prototypes, self.handicaps)]
 
     def parameters(self) -> Mapping[str, ArrayLike]:
-        return asdict(self.scale) | {"prototypes": self.prototypes, "labels": self.labels, "handicaps": self.handicaps}
+        own = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "scale"}
+        return asdict(self.scale) | own
 
     def take(self, columns: Indices) -> Self:
         """For a run whose fitted columns are these of its own; −1 stands for one that it lacks."""
         prototypes = np.where(columns < 0, 0.0, self.prototypes[:, columns])
-        return type(self)(self.scale.take(columns), prototypes, self.labels, self.handicaps)
+        return replace(self, scale=self.scale.take(columns), prototypes=prototypes)
 
 
 def in_user_units(points: Points) -> Floats:

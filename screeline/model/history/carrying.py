@@ -123,7 +123,9 @@ def _without(rule: Rule, alive: Mask, points: Coordinates) -> Rule:
     renumbered: Labels = alive.cumsum(dtype=np.int32) - 1
     if isinstance(rule, NearestPrototype):
         kept = alive[rule.labels]
-        return NearestPrototype(rule.scale, rule.prototypes[kept], renumbered[rule.labels[kept]], rule.handicaps[kept])
+        return replace(
+            rule, prototypes=rule.prototypes[kept], labels=renumbered[rule.labels[kept]], handicaps=rule.handicaps[kept]
+        )
     assert isinstance(rule, NearestLandmark)
     kept, labels = alive[rule.labels], rule.labels
     if not kept.all():
@@ -143,7 +145,7 @@ def _with(rule: Rule, members: Mask, points: Coordinates) -> Rule:
         np.append(rule.labels, np.full(len(own), label)),
         np.append(rule.handicaps, np.full(len(own), rule.handicaps.max())),
     )
-    return NearestPrototype(rule.scale, np.vstack([rule.prototypes, own]), labels, handicaps)
+    return replace(rule, prototypes=np.vstack([rule.prototypes, own]), labels=labels, handicaps=handicaps)
 
 
 def _refreshed(rule: Rule, points: Coordinates, scale: FixedScale, space: Space, least: int) -> Rule:
@@ -166,11 +168,15 @@ def _refreshed(rule: Rule, points: Coordinates, scale: FixedScale, space: Space,
             return NearestPrototype.of_centroids(
                 rule.scale, with_least_size(rule.scale(in_user_units(points)), in_order, least)
             )
-    fit = step(x, start, least)
+    fit = start
     for _ in range(HOLDING.most_steps):
-        if wcss(x[rows], fit.labels[rows]) <= best * (1 + HOLDING.slack):
+        if np.mean((further := step(x, fit, least)).labels != labels) > HOLDING.most_moved:
             break
-        fit = step(x, fit, least)
-    if np.mean(fit.labels != labels) > HOLDING.most_moved:
+        fit = further
+        if wcss(x[rows], fit.labels[rows]) <= best * (1 + HOLDING.slack / 2):
+            break
+    if fit is start:
         return rule
-    return NearestPrototype.of_centroids(scale, replace(fit, centroids=fit.centroids + offset))
+    return NearestPrototype(
+        scale, fit.centroids + offset, np.arange(k, dtype=np.int32), fit.handicaps, has_drifted=True
+    )

@@ -13,7 +13,7 @@ from screeline.model.clusterers import METHODS, Clustering
 from screeline.model.clusterers.carried import Carried, has_centroids, origin_of
 from screeline.model.clusterers.registry import published
 from screeline.model.history.policy import HOLDING
-from screeline.model.history.usability import Usability, is_natural
+from screeline.model.history.usability import Usability, doubt, is_natural
 from screeline.model.points import Coordinates, Points
 from screeline.model.stored import StoredRun
 from screeline.schemas.spec import Spec
@@ -155,7 +155,9 @@ def _successor(held: Judged, assessment: Assessment) -> int | None:
 
 
 def _is_tighter(points: Points, fresh: Clustering, held: Clustering, spec: Spec, share: float) -> bool:
-    return is_clearly_tighter(points.values(METHODS[held.method].space(spec)), fresh.labels, held.labels, share)
+    return is_clearly_tighter(
+        points.values(METHODS[held.method].space(spec)), fresh.labels, held.labels, share, doubt(held)
+    )
 
 
 def _segment_basis(judged: Judged) -> str:

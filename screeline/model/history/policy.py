@@ -10,14 +10,11 @@ class Holding:
     vanished: float = 0.15  # a cluster that has shrunk to this part of its share has gone
     slack: float = 0.01  # carried centroids stay put until they cost this much WCSS
     tighter: float = 0.02  # a fresh fit with this much less WCSS is clearly better
-    same_clusters: float = (
-        0.9  # a fresh fit that agrees on this share of the rows is the same clustering, brought up to date
-    )
+    standard_errors: float = 2.0  # and unless the rows have drifted, its lead must be this far beyond chance
+    same_clusters: float = 0.9  # a fresh fit that agrees on this share of the rows has the same clusters
     least_clarity: float = 0.25  # of what a clustering needs to be recommended; under this, it no longer holds
     margins: float = 2.5  # of the recommendation's margin, by which a fresh clustering's score must lead
-    most_moved: float = (
-        0.1  # centroids that would take more of the rows with them no longer stand for the same clusters
-    )
+    most_moved: float = 0.09  # of the rows, in one run, as centroids follow a drift
     least_new_group: float = 0.03  # of the rows
     novel: float = 0.7  # of a new group's rows lie where there were none
     rows_to_settle: int = 50_000

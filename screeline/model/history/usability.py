@@ -12,7 +12,7 @@ from screeline.core.runtime.seeds import generator, sample
 from screeline.errors import SpecError
 from screeline.model.assessment.reasons import Judged
 from screeline.model.clusterers import METHODS, Clustering
-from screeline.model.clusterers.prototypes import in_user_units
+from screeline.model.clusterers.prototypes import NearestPrototype, in_user_units
 from screeline.model.clusterers.segments import Segments, least_rows, segment_scale
 from screeline.model.history.policy import HOLDING, USABILITY
 from screeline.model.points import Coordinates, Points
@@ -69,7 +69,9 @@ class Usability:
         fresh = [one for one in clusterings if one.key == (Segments.name, held.k) and one is not held]
         if not fresh or self._tamed is None:
             return False
-        return is_clearly_tighter(self._tamed, fresh[0].labels[self._rows], held.labels[self._rows], HOLDING.tighter)
+        return is_clearly_tighter(
+            self._tamed, fresh[0].labels[self._rows], held.labels[self._rows], HOLDING.tighter, doubt(held)
+        )
 
     @cached_property
     def _tamed(self) -> Floats | None:
@@ -92,3 +94,8 @@ class Usability:
 def is_natural(judged: Judged) -> bool:
     """Whether the rows thin out at every border, and not only somewhere in the table."""
     return judged.clear and judged.rating is not None and judged.rating.separation >= POLICY.gate
+
+
+def doubt(held: Clustering) -> float:
+    """The standard errors by which a fresh fit must lead. With no drift, a lead may be the luck of the rows."""
+    return 0 if isinstance(held.rule, NearestPrototype) and held.rule.has_drifted else HOLDING.standard_errors
