@@ -1,4 +1,4 @@
-"""The error grid against loops of NumPy SVDs, under the same masks."""
+"""The error grid against loops of NumPy SVDs, under the same masks; and the default grid against the whole one."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 
 from benchmarks.baseline import FRACTIONS, hard, shrinking
-from benchmarks.data import blobs, islp, low_rank, standardised
+from benchmarks.data import blobs, islp, low_rank, r_table, standardised
 from benchmarks.harness import Case
 from screeline import core
 from screeline.core.completion.masks import hide
@@ -48,6 +48,36 @@ def case(name, table, method, grid, target):
     )
 
 
+def sparse():
+    rng = np.random.default_rng(0)
+    table = rng.normal(size=(3000, 6)) @ rng.normal(size=(6, 400)) + 1.1 * rng.normal(size=(3000, 400))
+    return np.where(rng.random(table.shape) < 0.85, np.nan, table)
+
+
+LARGE = {
+    "bfi": lambda: r_table("psych", "bfi"),
+    "Ames": lambda: r_table("modeldata", "ames").select_dtypes("number"),
+    "Khan": lambda: islp("Khan_xtrain"),
+    "Caravan": lambda: islp("Caravan").select_dtypes("number"),
+    "sparse": sparse,
+}
+
+
+def near_the_whole_grid(ours, peers):
+    cells = ours.cells()
+    found = cells["mse"][cells["method"] == "regularized"].reshape(-1, len(FRACTIONS))
+    whole = peers["grid.exact"].cells()["mse"].reshape(found.shape)
+    worst = np.abs(found / whole - 1).max()
+    regret = (whole[found.argmin(axis=0), range(len(FRACTIONS))] / whole.min(axis=0) - 1).max()
+    return worst <= 0.06 and regret <= 0.01, f"cells within {worst:.1%}; its ranks within {regret:.1%} of the best"
+
+
+def default_grid(name, table):
+    whole = {"grid.exact": partial(core.error_grid, table, ["regularized"])}
+    ours = partial(core.error_grid, table, None, exact=False)
+    return Case(f"default grid, {name}", ours, whole, near_the_whole_grid, rounds=1, warm_up=False)
+
+
 def cases(quick: bool) -> Iterator[Case]:
     yield case("Boston", standardised(islp("Boston")), "hard", (range(1, 9), FRACTIONS, 10), 15)
     if quick:
@@ -56,3 +86,5 @@ def cases(quick: bool) -> Iterator[Case]:
     for table in (blobs(20_000), low_rank(60, 7000)):
         for method in ("soft", "regularized"):
             yield case("{:,} × {:,}".format(*table.shape), table, method, grid, 2)
+    for name, load in LARGE.items():
+        yield default_grid(name, np.array(load(), dtype=float))

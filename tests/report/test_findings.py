@@ -34,7 +34,7 @@ def test_the_findings_on_the_penguins_agree_with_the_file(penguins, data):
     feature = ((means - measures.mean()) / measures.std()).abs().idxmax()
     assert f"{feature} ({means[feature]:.3g} vs {measures[feature].mean():.3g} overall)" in text["Profiles"]
     assert (
-        f"auto {penguins.table('completion_grid').filter(method='auto')['mse'].item() ** 0.5:.3g},"
+        f"{penguins.table('completion_grid').filter(method='auto')['mse'].item() ** 0.5:.3g} for auto"
         in text["Error grid"]
     )
     assert "Changes" not in text

@@ -122,7 +122,7 @@ def test_the_summary_quotes_auto_beside_the_others_in_one_unit_and_says_what_to_
     result = analyze(with_gaps(200, 8), stages=["grid"], impute={"method": "mean"})
     cells = result.table("completion_grid").filter(fraction=0.2)
     for method in ("auto", "regularized"):
-        assert f" {cells.filter(method=method)['mse'].min() ** 0.5:.3g}" in result.summary()
+        assert f" {cells.filter(method=method)['mse'].min() ** 0.5:.3g} for {method}" in result.summary()
     assert "MSE" not in result.summary()
     assert "Use impute.method auto" in result.summary()
 

@@ -121,7 +121,7 @@ def fills_by_column(facts: Facts) -> Figure | None:
         layer("text", {"x": "width", "dx": 8, "align": "left", "color": MUTED}, y=y, text={"field": "text"}),
     ]
     worst = shown.sort("share").row(-1, named=True)
-    reading = f"Fills gain least in {named(worst['feature'])}, with {percent(worst['share'])} of the error of its mean."
+    reading = f"Fills do worst in {named(worst['feature'])}, with {worst['share']:.0%} of the error of its mean."
     note = "Beside each bar is the root mean squared error in the column's own units, and in brackets that of its mean."
     note += part_of(len(shown), len(columns), "features with gaps")
     return Figure(
@@ -183,7 +183,7 @@ def grid(facts: Facts) -> Figure | None:
     shown = shown.with_columns(
         row=pl.when(is_mean).then(pl.lit("column means")).otherwise(name),
         text=pl.Series(texts),
-        best=mse == mse.min().over("fraction"),
+        best=(mse == mse.min().over("fraction")) & (pl.col("fraction") == Quoted.of(cells).fraction),
         worse=(mse > mse.filter(is_mean).max().over("fraction")).fill_null(False),
     )
     worst = mse.filter(~pl.col("worse")).max()
@@ -199,7 +199,7 @@ def grid(facts: Facts) -> Figure | None:
         layer("rect", {"filled": False, "stroke": INK, "strokeWidth": 1.5}, data=shown.filter("best"), **place),
         layer("text", **place, text={"field": "text"}, tooltip=_CELL_TIPS),
     ]
-    note = f"Root mean squared error on hidden cells, in {grid_unit(facts)}. A frame marks the least of each column. "
+    note = f"Root mean squared error on hidden cells, in {grid_unit(facts)}. The best at the quoted share is framed. "
     note += "Bluer is better, orange is worse than column means, "
     note += "and * marks a cell in which some fits did not converge." + _grid_note(cells, shown)
     rows = shown["row"].n_unique()

@@ -14,6 +14,13 @@ _UNDER_AUTOS_MASKS = (
     "select method, rank, avg(mse) as mse from completion_trials where abs(fraction - {}) < 1e-12\n"
     "and repeat in (select repeat from completion_trials where method = 'auto') group by all"
 )
+_PATTERNS = {
+    "random": "at random",
+    "column": "where another column is high",
+    "value": "among high values",
+    "blocks": "in blocks",
+    "own": "like the real gaps",
+}
 _CLEARLY_BETTER = 0.8  # as a share of auto's squared error
 
 
@@ -50,8 +57,9 @@ def grid_finding(facts: Facts) -> str | None:
     if (grid := facts.frame(GRID)).is_empty():
         return None
     quoted = Quoted.of(grid)
-    errors = [f"{_named(cell, quoted)} {number(cell['mse'] ** 0.5)}" for cell in quoted.best.values()]
-    text = f"With {percent(quoted.fraction)} hidden, the error in {grid_unit(facts)} is: {', '.join(errors)}."
+    errors = [f"{number(cell['mse'] ** 0.5)} for {_named(cell, quoted)}" for cell in quoted.best.values()]
+    hidden = f"{percent(quoted.fraction)} hidden {_PATTERNS[grid['pattern'][0]]}"
+    text = f"With {hidden}, the error in {grid_unit(facts)} is {listed(errors, len(errors))}."
     return f"{text} {_advice(facts, quoted)}".rstrip()
 
 
