@@ -118,7 +118,7 @@ def agrees_more(ours, peers):
 
 
 def our_assessment(filled, clusterings):
-    spec = Spec()
+    spec = Spec.of({"hierarchy": {"exact": True}})  # so that the trees are refitted too, as the peer's are
     points = fit_pca.fn(filled, spec).value
     table = assessment_tables(assess.fn(points, clusterings, spec).value, points)[Clusterings]
     return table["silhouette"].to_numpy(), table["stability"].to_numpy()

@@ -1,4 +1,4 @@
-"""Every tuned number that decides which clustering is best, and whether there are clusters at all."""
+"""The tuned numbers that decide which clustering is best, and whether there are clusters at all."""
 
 from dataclasses import dataclass
 
