@@ -5,6 +5,7 @@
 
 import sys
 import tempfile
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -60,6 +61,26 @@ def shares_kept(frame, settings, with_ids):
         return shares, statuses, run.table("runs")["cluster_method", "cluster_k"].row(0)
 
 
+def looseness_after_drift(frame, settings):
+    """For 26 weeks, half of the columns drift by 1% to 4% of a deviation a week, each row at a pace of its own.
+
+    Gives the published clustering's WCSS over that of K-means at the same K, and the least share that kept its cluster.
+    """
+    rng = np.random.default_rng(0)
+    names = [column.name for column in frame if column.dtype.is_numeric() and column.n_unique() > 12][::2]
+    pace = {name: frame[name].std() * rng.uniform(0.01, 0.04) * rng.uniform(0, 2, len(frame)) for name in names}
+    columns = []
+    with tempfile.TemporaryDirectory() as out:
+        for week in range(27):
+            rows = frame.with_columns(pl.col(name) + week * pl.Series(step) for name, step in pace.items())
+            run = analyze(rows, out=out, **settings)
+            columns.append(run.table("observations")["cluster"])
+        method, k = run.table("runs")["cluster_method", "cluster_k"].row(0)
+        wcss = run.table("clusterings").filter(method=method, k=k)["wcss"].item()
+    fresh = analyze(rows, stages=["kmeans"], kmeans={"k": k}).table("clusterings")["wcss"].item()
+    return wcss / fresh, min((one == other).mean() for one, other in pairwise(columns))
+
+
 if __name__ == "__main__":
     print("| table | settings | ids | mean | least | weeks | published |\n| --- | --- | --- | --- | --- | --- | --- |")
     for place, name in enumerate(sys.argv[1:] or SET_ASIDE):
@@ -69,3 +90,6 @@ if __name__ == "__main__":
             figures = f"{np.mean(shares):.1%} | {min(shares):.1%}" if shares else " | "
             initials = "".join(status[0] for status in statuses)
             print(f"| {name} | {mode} | {with_ids} | {figures} | {initials} | {published} |", flush=True)
+    for name in (sys.argv[1:] or SET_ASIDE)[:3]:
+        ratio, least = looseness_after_drift(table(name), {"stages": ["kmeans"], "kmeans": {"k": 4}})
+        print(f"{name}, K = 4, drifted: {ratio:.4f} of a fresh fit's WCSS; least kept {least:.1%}", flush=True)

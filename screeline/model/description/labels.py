@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from screeline.core.arrays import Floats, Labels
+from screeline.core.arrays import Floats, Labels, Mask
 from screeline.core.metrics.agreement import Crossing, cross
 from screeline.core.metrics.indices import offsets_of
 from screeline.core.runtime.threads import blocks, map_threads
@@ -87,9 +87,7 @@ def _quartiles(numbers: Floats) -> tuple[Labels, pl.Series]:
     return np.searchsorted(ends, numbers).astype(np.int32), distinct
 
 
-def _crossings(
-    labelings: list[Labels], known: np.typing.NDArray[np.bool_], codes: Labels
-) -> list[tuple[slice, Crossing]]:
+def _crossings(labelings: list[Labels], known: Mask, codes: Labels) -> list[tuple[slice, Crossing]]:
     """The label against a few clusterings at a time, over the rows that have it."""
     rows = slice(None) if known.all() else known
     parts = blocks(len(labelings), max(1, _CELLS_IN_A_JOB // len(codes)))

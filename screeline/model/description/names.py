@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from screeline.core.arrays import Floats
+from screeline.core.arrays import Floats, Indices
 from screeline.core.labels import cluster_means
 from screeline.core.runtime.seeds import generator, sample
 from screeline.model.clusterers import Clustering
@@ -25,7 +25,11 @@ class Namer:
     """Names the clusters of any clustering of the same rows."""
 
     def __init__(self, points: Coordinates) -> None:
-        self._transform = transform = points.filled.matrix.transform
+        transform = points.filled.matrix.transform
+        self._sources = transform.sources.to_list()
+        self._categories = transform.categories.to_list()
+        self._is_text = transform.categories.is_not_null().to_numpy()
+        self._groups = transform.groups
         most = min(_ROWS, max(_ROWS // 10, _CELLS // len(transform.center)))
         self._rows = sample(generator(0, "names"), len(points.ids), most)
         values = transform.to_user_units(points.filled.values[self._rows])
@@ -55,17 +59,16 @@ class Namer:
             names[label] = next(name for name in [*choices, f"{choices[0]} ({plain})", plain] if name not in names)
         return replace(clustering, names=names)
 
-    def _traits(self, effects: Floats, members: np.typing.NDArray[np.intp]) -> Iterator[str]:
+    def _traits(self, effects: Floats, members: Indices) -> Iterator[str]:
         """The strongest first. A column counts for less the more it repeats one that has been said."""
         columns = np.argsort(-np.abs(effects).round(9), kind="stable")[:_CANDIDATES]
         columns = columns[np.abs(effects[columns]) >= _NOTABLE]
         lowest, highest = (ends[np.ix_(members, columns)].mean(axis=0) for ends in (self._at_lowest, self._at_highest))
         typical = np.where(effects[columns] > 0, highest, lowest)
         # A flag that most of a cluster lacks does not describe it. To be in a category says more than to be out of it.
-        is_text = self._transform.categories.is_not_null().to_numpy()[columns]
         worth = np.abs(effects[columns]) * np.where(self._flags[columns], typical, 1)
-        worth *= np.where(is_text & (effects[columns] < 0), 0.9, 1)
-        standard, groups = self._standard[:, columns], self._transform.groups[columns]
+        worth *= np.where(self._is_text[columns] & (effects[columns] < 0), 0.9, 1)
+        standard, groups = self._standard[:, columns], self._groups[columns]
         for _ in range(_MOST_TRAITS):
             if not worth.any():
                 return
@@ -74,8 +77,8 @@ class Namer:
             worth *= (groups != groups[best]) * (1 - (standard[:, best] @ standard / len(standard)) ** 2 / 2)
 
     def _phrase(self, column: int, is_high: bool, share_at_end: float) -> str:
-        name = self._transform.sources[column].replace("_", " ").strip() or self._transform.sources[column]
-        category = self._transform.categories[column]
+        name = self._sources[column].replace("_", " ").strip() or self._sources[column]
+        category = self._categories[column]
         if category is not None or self._flags[column]:
             often = "" if share_at_end >= _NEARLY_ALL else "mostly " if share_at_end >= _MOST else "often "
             if category is None:

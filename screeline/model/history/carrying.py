@@ -141,10 +141,8 @@ def _with(rule: Rule, members: Mask, points: Coordinates) -> Rule:
         return replace(rule, labels=np.where(members, label, rule.labels))
     own = rule.scale(in_user_units(points)[members])
     own = own.mean(axis=0, keepdims=True) if rule.has_centroids else own[:: -(-len(members) // _PROTOTYPE_ROWS)]
-    labels, handicaps = (
-        np.append(rule.labels, np.full(len(own), label)),
-        np.append(rule.handicaps, np.full(len(own), rule.handicaps.max())),
-    )
+    labels = np.append(rule.labels, np.full(len(own), label))
+    handicaps = np.append(rule.handicaps, np.full(len(own), rule.handicaps.max()))
     return replace(rule, prototypes=np.vstack([rule.prototypes, own]), labels=labels, handicaps=handicaps)
 
 

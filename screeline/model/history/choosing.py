@@ -77,9 +77,8 @@ def choose(points: Points, assessment: Assessment, spec: Spec, asked: Spec, earl
 
 def _sees_all(points: Points, earlier: StoredRun) -> bool:
     """A run that lacks a feature of the previous one cannot tell whether its clusters still hold, and keeps them."""
-    return isinstance(points, Coordinates) and set(points.filled.matrix.transform.sources) >= set(
-        earlier.transform.sources
-    )
+    fitted = set(points.filled.matrix.transform.sources) if isinstance(points, Coordinates) else set()
+    return fitted >= set(earlier.transform.sources)
 
 
 def _was_apart(earlier: StoredRun) -> bool:
@@ -97,9 +96,8 @@ def _fresh_choice(assessment: Assessment, usability: Usability, spec: Spec, aske
         return Choice(assessment, _index(assessment, best.clustering), _segment_basis(best))
     if pinned := published(assessment.clusterings, None, asked):
         recommended = ranked[0].clustering if ranked[0].clear else None
-        return Choice(
-            assessment, _index(assessment, published(assessment.clusterings, recommended, asked) or pinned), "asked for"
-        )
+        asked_for = published(assessment.clusterings, recommended, asked) or pinned
+        return Choice(assessment, _index(assessment, asked_for), "asked for")
     if ranked[0].clear:
         return Choice(assessment, _index(assessment, ranked[0].clustering), "recommended")
     return Choice(assessment, None)
@@ -116,7 +114,7 @@ def _change(
     origin = origin_of(METHODS[own.method])
     if rival and _is_better(points, held, rival, fresh, usability, spec):
         return "replaced", f"By now, {rival.name} fits the rows clearly better."
-    if spec.segments.k and not has_centroids(origin) and not usability.is_usable(own):
+    if spec.segments.k and rival and usability.is_usable(rival.clustering) and not usability.is_usable(own):
         return "replaced", "One of its segments has become too small."
     if fresh.basis in (None, "recommended") and _has_dissolved(held, assessment, was_apart):
         return "replaced", "Its clusters no longer hold: the rows do not thin out between them."
