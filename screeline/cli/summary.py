@@ -8,34 +8,33 @@ from contextlib import suppress
 from pathlib import Path
 
 from screeline.cli.output import print_text, printable
-from screeline.report.facts import Facts
-from screeline.report.findings import findings
+from screeline.report.findings import facts_of, findings_of
 from screeline.store import RunTables
 from screeline.store.layout import REPORT_FILE
 
 _MOST_NOTICES = 8
+_INDENT = 12  # for the topics
 
 
 def print_summary(tables: RunTables, out: Path) -> None:
-    """Notices go to standard error, and the findings to standard output."""
-    messages = Facts(tables).frame("from notices")["message"]
-    for message in messages.head(_MOST_NOTICES):
-        print(f"Notice: {printable(message)}", file=sys.stderr)
-    if len(messages) > _MOST_NOTICES:
-        print(f"Notice: {len(messages) - _MOST_NOTICES} more are in the table `notices`.", file=sys.stderr)
+    """The findings go to standard output, and then any notices to standard error."""
+    facts = facts_of(tables)
     folder = shown(Path(tables.folder or ""))
-    found = [(finding.topic, finding.text) for finding in findings(tables)]
     places = [("Stored", str(folder))]
     if (folder / REPORT_FILE).exists():
         places.append(("Report", str(folder / REPORT_FILE)))
     places.append(("Query", f'screeline sql "from latest.clusterings"{out_flag(out)}'))
-    indent = max(len(topic) for topic, _ in found + places) + 2
-    width = max(60, min(shutil.get_terminal_size((120, 24)).columns, 120)) - indent
+    width = max(60, min(shutil.get_terminal_size((120, 24)).columns, 120)) - _INDENT
     lines = [f"Run {tables.run_id}", ""]
-    for topic, text in found:
-        wrapped = textwrap.wrap(printable(text), width, break_on_hyphens=False, break_long_words=False)
-        lines.append(f"{topic.capitalize():{indent}}" + ("\n" + " " * indent).join(wrapped))
-    print_text("\n".join([*lines, "", *(f"{topic:{indent}}{printable(text)}" for topic, text in places)]))
+    for finding in findings_of(facts, width):
+        wrapped = textwrap.wrap(printable(finding.text), width, break_on_hyphens=False, break_long_words=False)
+        lines.append(f"{finding.topic:{_INDENT}}" + ("\n" + " " * _INDENT).join(wrapped))
+    print_text("\n".join([*lines, "", *(f"{topic:{_INDENT}}{printable(text)}" for topic, text in places)]))
+    sys.stdout.flush()
+    for notice in facts.notices[:_MOST_NOTICES]:
+        print(f"Notice: {printable(notice['message'])}", file=sys.stderr)
+    if len(facts.notices) > _MOST_NOTICES:
+        print(f"Notice: {len(facts.notices) - _MOST_NOTICES} more are in the table `notices`.", file=sys.stderr)
 
 
 def print_experiment(runs: list[RunTables], out: Path) -> None:

@@ -2,13 +2,15 @@
 
 import json
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import polars as pl
 
 from screeline.errors import QueryError
 from screeline.model.clusterers.registry import title_of
+from screeline.report.names import Names
 from screeline.report.screen import Screen
 from screeline.store import RunTables, literal
 
@@ -20,6 +22,9 @@ VARIANCE = "from pca_variance order by component"
 GRID = "from completion_grid order by method, rank, fraction"
 CHANGES = "from changes"
 CANDIDATES = "from fill_candidates order by mse, candidate"
+EXCESS = "greatest(score_distance / nullif(score_limit, 0), orthogonal_distance / nullif(orthogonal_limit, 0))"
+FARTHEST = f"select id from pca_distances, pca_limits where outlier order by {EXCESS} desc, id"
+_SEGMENTS = ("natural groups", "convenient cut")
 
 
 @dataclass(frozen=True)
@@ -29,8 +34,18 @@ class Subject:
     method: str
     k: int
     row: Row  # of `clusterings`
-    standing: str  # recommended, asked for, or best candidate
+    standing: str  # recommended, asked for, natural groups, convenient cut, or best candidate
     numbers: list[int]  # of its clusters, in order. In a series they need not run from 1 to K.
+
+    @property
+    def is_published(self) -> bool:
+        """Whether it is more than the best of the candidates."""
+        return self.standing != "best candidate"
+
+    @property
+    def noun(self) -> str:
+        """What one of its clusters is called."""
+        return "segment" if self.standing in _SEGMENTS else "cluster"
 
     @property
     def shown(self) -> str:
@@ -56,6 +71,16 @@ class Facts:
         self._wanted = {key: value for key, value in (("method", method), ("k", k)) if value is not None}
         self._answers: dict[str, pl.DataFrame] = {}
         self.made: dict[object, Any] = {}  # see `figure.shared`
+        self.names = Names(
+            lambda: self.frame("select feature from features union select feature from fitted_columns order by all")[
+                "feature"
+            ]
+        )
+
+    def moved_to(self, tables: RunTables) -> Self:
+        """The same facts, once the run's folder has its final name."""
+        self._screen.tables = tables
+        return self
 
     def frame(self, query: str) -> pl.DataFrame:
         """The rows of a query, with stand-ins for what is private."""
@@ -71,6 +96,37 @@ class Facts:
     def shows_rows(self) -> bool:
         """Whether single rows may be named. If not, their ids are stand-ins that mean nothing."""
         return self._screen.privacy.rows != "none"
+
+    @property
+    def shows_values(self) -> bool:
+        """Whether the cells of single rows may be shown."""
+        return self._screen.privacy.rows == "values"
+
+    def values(self, source_rows: pl.Series, columns: list[str], completed: pl.LazyFrame | None) -> pl.DataFrame:
+        """Some rows of the completed table, if they may be shown. See `Screen.values`."""
+        return self._screen.values(source_rows, columns, completed)
+
+    @property
+    def store_name(self) -> str | None:
+        """What to call the store in a command, if the run is in one."""
+        return self._screen.store_name
+
+    @cached_property
+    def notices(self) -> list[Row]:
+        """Each with its code and message."""
+        return self.rows("from notices")
+
+    @cached_property
+    def publication(self) -> Row:
+        """The row of `publication`, or nothing for a run that lacks it."""
+        return next(iter(self.rows("from publication")), {})
+
+    @cached_property
+    def compared_with(self) -> datetime | None:
+        """When the previous run of the series started, in UTC, which its id tells."""
+        if not self.run["matched_run_id"]:
+            return None
+        return datetime.fromisoformat("T".join(self.run["matched_run_id"].split("-")[-3:-1]))
 
     @cached_property
     def run(self) -> Row:
@@ -100,8 +156,10 @@ class Facts:
         for row in self.clusterings:
             if wanted.items() <= row.items():
                 standing = "recommended" if row["recommended"] else "asked for" if wanted else "best candidate"
-                own = f"from clusters where method = {literal(row['method'])} and k = {row['k']} order by cluster"
-                return Subject(row["method"], row["k"], row, standing, self.frame(own)["cluster"].to_list())
+                if wanted == stored and self.publication.get("basis") in _SEGMENTS:
+                    standing = self.publication["basis"]
+                numbers = [one["cluster"] for one in self._clusters_of(row["method"], row["k"])]
+                return Subject(row["method"], row["k"], row, standing, numbers)
         if not self._wanted:
             return None
         methods = ", ".join(sorted({row["method"] for row in self.clusterings})) or "none"
@@ -109,16 +167,28 @@ class Facts:
         raise QueryError(f"The run has no clustering with {self._wanted}. Its methods: {methods}. Its K: {ks}.")
 
     @property
-    def members(self) -> str:
-        """SQL for a table with the subject's `id` and `cluster`, which spares `assignments` where it can."""
+    def members_are_stored(self) -> bool:
+        """Whether `observations.cluster` will do for the subject, which spares reading `assignments`."""
         subject = self.subject
-        if subject is None or (subject.method, subject.k) == (self.run["cluster_method"], self.run["cluster_k"]):
+        return subject is None or (subject.method, subject.k) == (self.run["cluster_method"], self.run["cluster_k"])
+
+    @property
+    def members(self) -> str:
+        """SQL for a table with the subject's `id` and `cluster`."""
+        if self.subject is None or self.members_are_stored:
             return "(select id, cluster from observations where included)"
-        return f"(select id, cluster from assignments where {subject.where})"
+        return f"(select id, cluster from assignments where {self.subject.where})"
+
+    def _clusters_of(self, method: str, k: int) -> list[Row]:
+        return self.rows(f"from clusters where method = {literal(method)} and k = {k} order by cluster")
+
+    def every_cluster(self, subject: Subject) -> list[Row]:
+        """The name, size and stability of each cluster."""
+        return self._clusters_of(subject.method, subject.k)
 
     def clusters(self, subject: Subject) -> list[Row]:
-        """The size and stability of each cluster."""
-        return self.rows(f"from clusters where {subject.shown} order by cluster")
+        """The same, for those that are described one by one."""
+        return self.every_cluster(subject)[:MOST_CLUSTERS]
 
     def marks(self, subject: Subject) -> list[Row]:
         """The features that most set each cluster apart."""
@@ -142,9 +212,8 @@ class Facts:
     def outliers(self) -> list[Row]:
         """The farthest few, each with the count of all."""
         return self.rows(
-            "select id, count(*) over () as n from pca_distances, pca_limits where outlier order by greatest("
-            "score_distance / nullif(score_limit, 0), orthogonal_distance / nullif(orthogonal_limit, 0)) desc, id "
-            "limit 8"
+            "select id, count(*) over () as n from pca_distances, pca_limits "
+            f"where outlier order by {EXCESS} desc, id limit 8"
         )
 
     @property

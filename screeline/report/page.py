@@ -2,32 +2,45 @@
 
 import json
 import math
+import shlex
 from dataclasses import dataclass
 from functools import cache
 from itertools import product
 from pathlib import Path
-from typing import Any
 
 import jinja2
 import polars as pl
 import yaml
 
 from screeline.report import words
-from screeline.report.facts import CHANGES, Facts, Row
-from screeline.report.figures.charts import SECTIONS
+from screeline.report.facts import CHANGES, Facts
+from screeline.report.figures.charts import KINDS
 from screeline.report.figures.figure import Figure, Kind
-from screeline.report.figures.style import CONFIG, Json, cluster_colour, text_on
-from screeline.report.findings import findings_of
-from screeline.report.libraries import javascript
+from screeline.report.figures.style import Json, cluster_colour, text_on
+from screeline.report.findings import at_length, findings_of, hand_over
+from screeline.report.findings.answer import answer
+from screeline.report.findings.gaps import how_filled
+from screeline.report.findings.room import Room
+from screeline.report.findings.segments import gathered_flags
+from screeline.report.findings.verdict import steadiness
+from screeline.report.libraries import CompiledTemplates, javascript
+from screeline.report.parts.cards import cards
+from screeline.report.parts.choosing import choice
+from screeline.report.parts.history import history
+from screeline.report.parts.rows import oddities, row_list
+from screeline.report.payload import figures_json, rows_json
 from screeline.report.privacy import MOST_LISTED, abridged
 from screeline.store import RunTables
 
 _TEMPLATES = Path(__file__).parent / "templates"
+_SCRIPTS = ("data.js", "charts.js", "rows.js", "page.js")  # one module, in this order
+_DATA_BYTES = 3_000_000  # with the libraries and the longest texts, the page then stays under 5 MB
+_LEAST_LIST_BYTES = 200_000
 _CONTROLS = {"fill": "Method", "colour": "Colour by"}
 
 
 @dataclass(frozen=True)
-class _Card:
+class _Panel:
     """A figure with a view for every combination of its controls, the last control changing fastest."""
 
     kind: Kind
@@ -35,31 +48,52 @@ class _Card:
     views: list[Figure]
 
 
-def render(tables: RunTables) -> str:
-    """The whole page, which needs no network and no other file."""
+def render(tables: RunTables, completed: pl.LazyFrame | None = None) -> str:
+    """The whole page, which needs no network and no other file. A run in memory brings its `completed` table."""
     facts = Facts(tables)
-    cards = {title: [card for kind in kinds if (card := _card(facts, kind))] for title, kinds in SECTIONS.items()}
-    datasets: dict[str, pl.DataFrame] = {}
-    views = {card.kind.name: [_view(view, datasets) for view in card.views] for some in cards.values() for card in some}
-    payload = {"config": CONFIG, "views": views, "datasets": {name: _packed(frame) for name, frame in datasets.items()}}
-    return _template("report.html").render(
-        **_summary(facts),
-        sections={title: some for title, some in cards.items() if some},
+    subject, said = facts.subject, at_length(facts)
+    panels = {name: panel for name, kind in KINDS.items() if (panel := _panel(facts, kind))}
+    figures = figures_json({name: panel.views for name, panel in panels.items()}, facts.run["run_id"])
+    rows = row_list(facts, completed, max(_DATA_BYTES - len(figures.encode()), _LEAST_LIST_BYTES))
+    page = _template("report.html").render(
+        facts=facts,
+        run=facts.run,
+        subject=subject,
+        answer=answer(facts),
+        said=said,
+        cards=cards(facts, subject) if subject else [],
+        flags=gathered_flags(facts, subject, Room(3, 60, facts.names)) if subject else "",
+        choice=choice(facts, subject) if subject else None,
+        rows=rows,
+        oddities=oddities(facts) if facts.shows_rows else {},
+        how_filled=how_filled(facts),
+        history=history(facts),
         changes=facts.rows(CHANGES),
-        notices=facts.rows("from notices"),
+        panels=panels,
         columns=facts.rows(f"select *, count(*) over () as total from features limit {MOST_LISTED}"),
         most_listed=MOST_LISTED,
         spec=_compact_yaml(abridged(facts.spec)),
         versions=json.loads(facts.run["versions"]),
-        payload=json.dumps(payload, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c"),
-        libraries=javascript() if views else "",
-        **{kind: (_TEMPLATES / f"report.{kind}").read_text(encoding="utf-8") for kind in ("css", "js")},
+        store=facts.store_name and shlex.quote(facts.store_name),
+        figures_json=figures,
+        rows_json=rows_json(rows),
+        libraries=javascript() if panels else "",
+        css=_asset("report.css"),
+        js="\n".join(map(_asset, _SCRIPTS)),
     )
+    hand_over(facts)
+    return page
 
 
 def notebook_html(tables: RunTables) -> str:
     """The findings and the clusters, with no script, in the notebook's own colours."""
-    return _template("notebook.html").render(_summary(Facts(tables)))
+    facts = Facts(tables)
+    clusters = facts.clusters(facts.subject) if facts.subject and facts.subject.is_published else []
+    return _template("notebook.html").render(run=facts.run, findings=findings_of(facts), clusters=clusters)
+
+
+def _asset(name: str) -> str:
+    return (_TEMPLATES / name).read_text(encoding="utf-8")
 
 
 @cache
@@ -70,61 +104,23 @@ def _template(name: str) -> jinja2.Template:
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        bytecode_cache=CompiledTemplates(),
     )
-    helpers = (
-        words.contrast,
-        words.number,
-        words.percent,
-        words.clipped,
-        words.counted,
-        words.sentence,
-        cluster_colour,
-        text_on,
-    )
-    environment.filters.update({helper.__name__: helper for helper in helpers})
+    written = (words.number, words.percent, words.clipped, words.counted, words.sentence, words.day, words.listed)
+    environment.filters.update({one.__name__: one for one in (*written, steadiness, cluster_colour, text_on)})
     return environment.get_template(name)
 
 
-def _summary(facts: Facts) -> dict[str, Any]:
-    clusters: list[Row] = []
-    if subject := facts.subject:
-        clusters = facts.clusters(subject)
-        marks = facts.marks(subject)
-        typical = facts.rows(f"from typical_rows where {subject.shown} order by all") if facts.shows_rows else []
-        for row in clusters:
-            row["marks"] = [mark for mark in marks if mark["cluster"] == row["cluster"]][:3]
-            row["typical"] = [one["id"] for one in typical if one["cluster"] == row["cluster"]]
-    return {"run": facts.run, "findings": findings_of(facts), "subject": subject, "clusters": clusters}
-
-
-def _card(facts: Facts, kind: Kind) -> _Card | None:
+def _panel(facts: Facts, kind: Kind) -> _Panel | None:
     if not (first := kind.draw(facts)):
         return None
     choices = {option: some for option, some in kind.choices(facts).items() if len(some) > 1}
     others = list(product(*([(option, value) for _, value in some] for option, some in choices.items())))[1:]
-    controls = {_CONTROLS.get(option, option.title()): [text for text, _ in some] for option, some in choices.items()}
-    return _Card(kind, controls, [first, *(kind.draw(facts, **dict(options)) or first for options in others)])
-
-
-def _view(figure: Figure, datasets: dict[str, pl.DataFrame]) -> Json:
-    texts = {"reading": figure.reading, "note": figure.note, "sql": ";\n\n".join(figure.sql)}
-    return {"spec": figure.spec(datasets), "leastWidth": figure.least_width, **texts}
-
-
-def _packed(frame: pl.DataFrame) -> Json:
-    """A frame by columns, with each text written once, which keeps the page small."""
-    columns: Json = {}
-    for column in frame.drop("run_id", strict=False):
-        values = column.to_list()
-        if column.dtype.is_float():
-            values = [float(f"{value:.6g}") if value is not None and math.isfinite(value) else None for value in values]
-        if column.dtype == pl.String:
-            places = {text: place for place, text in enumerate(dict.fromkeys(values))}
-            texts = [abridged(text) for text in places]
-            columns[column.name] = {"texts": texts, "values": [places[text] for text in values]}
-        else:
-            columns[column.name] = {"values": values}
-    return columns
+    controls = {
+        _CONTROLS.get(option, option.title()): [facts.names.short(text, 40) for text, _ in some]
+        for option, some in choices.items()
+    }
+    return _Panel(kind, controls, [first, *(kind.draw(facts, **dict(options)) or first for options in others)])
 
 
 def _compact_yaml(settings: Json) -> str:

@@ -3,13 +3,16 @@
 import json
 import re
 from functools import cached_property
+from pathlib import Path
 
 import polars as pl
 
 from screeline.report.privacy import MAY_BE_PRIVATE, QUOTED, Privacy, has_contact, is_number_like, names_phones
 from screeline.store import RunTables
+from screeline.store.layout import COMPLETED_FILE, Layout
 
 _IDS_TESTED = 1000
+_FEW_TEXTS = 1000  # Python searches so many before Polars has compiled the pattern
 _PRIVATE_SHARE = 0.1  # of ids that are contacts, from which the others are taken for contacts in some odd form
 _SPEC_COLUMNS = ("spec", "requested")
 _ID_STAND_IN = re.compile(r"'((?:row|anon) \d+)'")
@@ -19,7 +22,7 @@ class Screen:
     """A query must call a column of ids `id`, or `item` as `leaves` does. All other text is judged by its look."""
 
     def __init__(self, tables: RunTables) -> None:
-        self._tables = tables
+        self.tables = tables
         self._run = tables.table("runs").row(0, named=True)
         # The table of changes can quote the previous run's input too.
         earlier = tables.table("changes").filter(pl.col("item").str.starts_with("input."), topic="spec")
@@ -31,10 +34,34 @@ class Screen:
 
     def sql(self, query: str) -> pl.DataFrame:
         """The rows of a query, which may itself use the stand-ins of earlier answers."""
-        answer = self._tables.sql(self._restored(query))
+        answer = self.tables.sql(self._restored(query))
         if {"topic", "item", "earlier", "later"} <= {*answer.columns}:
             answer = answer.with_columns(self._changed_settings(answer, side) for side in ("earlier", "later"))
-        return answer.with_columns(self._screened(column, answer) for column in answer if column.name != "run_id")
+        return pl.DataFrame(
+            [column if column.name == "run_id" else self._screened(column, answer) for column in answer]
+        )
+
+    def values(self, source_rows: pl.Series, columns: list[str], completed: pl.LazyFrame | None) -> pl.DataFrame:
+        """Some columns of the completed table, for rows in the given order. A run in memory has to bring that table."""
+        if completed is None and self.tables.folder:
+            completed = pl.scan_parquet(self.tables.folder / COMPLETED_FILE, glob=False, hive_partitioning=False)
+        if completed is None or self.privacy.rows != "values":
+            return pl.DataFrame()
+        every = self.tables.scan("observations").select("source_row").collect().with_row_index()
+        places = source_rows.to_frame("source_row").join(every, "source_row", maintain_order="left")["index"]
+        names = completed.collect_schema().names()
+        cells = completed.select(
+            pl.nth(names.index(name)).gather(places) for name in columns if name in names
+        ).collect()
+        return pl.DataFrame([one.replace(self._changes(one)) if one.dtype == pl.String else one for one in cells])
+
+    @property
+    def store_name(self) -> str | None:
+        """The last part of the store's path, unless that would name the input's folder."""
+        if not self.tables.folder:
+            return None
+        name = _store_of(self.tables.folder).name
+        return "STORE" if not name or name in Path(json.loads(self._run["spec"])["input"]["path"] or "").parts else name
 
     def _screened(self, column: pl.Series, answer: pl.DataFrame) -> pl.Series:
         if column.dtype == pl.List(pl.String):
@@ -59,7 +86,8 @@ class Screen:
         return self.privacy.text(message)
 
     def _changes(self, texts: pl.Series) -> dict[str, str]:
-        suspects = texts.filter(texts.str.contains(MAY_BE_PRIVATE)).unique().sort()
+        few = texts if len(texts) <= _FEW_TEXTS else texts.filter(texts.str.contains(MAY_BE_PRIVATE))
+        suspects = sorted(text for text in set(few.to_list()) if text and re.search(MAY_BE_PRIVATE, text))
         return {text: screened for text in suspects if (screened := self.privacy.text(text)) != text}
 
     def _changed_settings(self, changes: pl.DataFrame, side: str) -> pl.Series:
@@ -78,7 +106,7 @@ class Screen:
     def _row_numbers(self, ids: list[str]) -> dict[str, str]:
         if not ids or self.privacy.rows == "none":
             return {}
-        rows = self._tables.scan("observations").filter(pl.col("id").is_in(ids)).select("id", "source_row")
+        rows = self.tables.scan("observations").filter(pl.col("id").is_in(ids)).select("id", "source_row")
         return {name: f"row {place}" for name, place in rows.collect().rows()}
 
     def _restored(self, query: str) -> str:
@@ -92,21 +120,26 @@ class Screen:
     def _hides_ids(self) -> bool:
         if self.privacy.rows != "ids" or not self._run["id_column"]:
             return self.privacy.rows == "none"
-        ids = self._tables.scan("observations").select("id").head(_IDS_TESTED).collect()["id"]
+        ids = self.tables.scan("observations").select("id").head(_IDS_TESTED).collect()["id"]
         is_private = is_number_like if names_phones(self._run["id_column"]) else has_contact
         return sum(is_private(name) or has_contact(name) for name in ids) >= _PRIVATE_SHARE * len(ids)
 
     @cached_property
     def _column_names(self) -> frozenset[str]:
-        names = self._tables.scan("features").select("feature").collect()["feature"]
+        names = self.tables.scan("features").select("feature").collect()["feature"]
         return frozenset(() if "feature" in self._id_columns else names)
 
     def _phone_numbers(self) -> list[str]:
         """The values of labels and text features that are named as phone numbers."""
         found: list[str] = []
-        labels = self._tables.scan("features").filter(role="label").select("feature").collect()["feature"]
+        labels = self.tables.scan("features").filter(role="label").select("feature").collect()["feature"]
         if named := list(filter(names_phones, labels)):
-            rows = self._tables.scan("labels").filter(pl.col("label").is_in(named))
+            rows = self.tables.scan("labels").filter(pl.col("label").is_in(named))
             found += rows.select(pl.col("value").drop_nulls().unique()).collect()["value"].to_list()
-        categories = self._tables.scan("fitted_columns").select("source", "category").drop_nulls().collect()
+        categories = self.tables.scan("fitted_columns").select("source", "category").drop_nulls().collect()
         return found + [category for source, category in categories.rows() if names_phones(source)]
+
+
+def _store_of(folder: Path) -> Path:
+    """A run's first report is written while its folder is still among the store's work in progress."""
+    return next((root for root in folder.parents if Layout(root).work in folder.parents), folder.parent.parent)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from datetime import datetime
 from typing import Any
 from unicodedata import east_asian_width
 
@@ -32,6 +33,11 @@ def percent(share: float) -> str:
 def counted(count: int, noun: str) -> str:
     """`1 row`, `1,200 rows`."""
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def day(moment: datetime) -> str:
+    """`4 January 2027`."""
+    return f"{moment.day} {moment:%B %Y}"
 
 
 def cells(text: str) -> int:

@@ -23,6 +23,25 @@ def awkward():
 
 
 @pytest.fixture(scope="package")
+def second_week(tmp_path_factory):
+    """Three clusters. Since last week c0 to c4 have left, c80 to c89 have come, c6 has moved, and c10 is odd."""
+    table = blobs(90, ["spend", "visits", "age", "basket"], 3)[0].with_columns(id=pl.format("c{}", pl.int_range(90)))
+    settings = {"name": "weekly", "out": tmp_path_factory.mktemp("a store"), "report": {"rows": "values"}}
+    settings |= {
+        "stages": ["pca", "kmeans", "stability", "report"],
+        "kmeans": {"k": [3]},
+        "input": {"exclude": ["pin"]},
+    }
+    table = table.with_columns(pin=pl.lit("secret"))
+    screeline.analyze(table[:80], **settings)
+    for name in ("spend", "visits", "age", "basket"):
+        table[6, name] = table[7, name] + 0.1
+    table[10, "visits"] += 15
+    table[20, "age"] = None
+    return screeline.analyze(table[5:].with_columns(pl.col("spend") + 1), **settings)
+
+
+@pytest.fixture(scope="package")
 def crowded():
     """More rows, features, clusters, labels and letters than a page or a screen can hold."""
     rng, rows = np.random.default_rng(1), 2_600

@@ -1,6 +1,8 @@
 """The report in a real browser."""
 
+import shlex
 import shutil
+import xml.etree.ElementTree as ET
 from contextlib import contextmanager
 
 import numpy as np
@@ -9,10 +11,12 @@ import pytest
 from scipy.spatial.distance import pdist, squareform
 
 import screeline
+from screeline.cli import main
 from screeline.report.figures.charts import KINDS
-from screeline.report.figures.style import cluster_colour
-from screeline.report.page import render
+from screeline.report.figures.style import IN_THE_DARK, INK, cluster_colour
 from tests.report.samples import AWKWARD_NAMES, QUICK, blobs
+
+expect = pytest.importorskip("playwright.sync_api").expect
 
 OFFLINE = [
     "--disable-gpu",
@@ -43,10 +47,10 @@ def opened(browser, tmp_path):
     """Open a run's report, and check that it draws every chart, fits the screen, and is silent and offline."""
 
     @contextmanager
-    def open_report(run, width=1280):
-        path = tmp_path / "report.html"
-        path.write_text(render(run.tables), encoding="utf-8")
-        page, complaints, requests = browser.new_page(viewport={"width": width, "height": 900}, offline=True), [], []
+    def open_report(run, width=1280, **device):
+        path = run.report() if run.folder else run.report(tmp_path / "report.html")
+        page = browser.new_page(viewport={"width": width, "height": 900}, offline=True, **device)
+        complaints, requests = [], []
         page.on("console", lambda message: complaints.append(message.text))
         page.on("pageerror", complaints.append)
         page.on("request", lambda request: requests.append(request.url))
@@ -92,10 +96,101 @@ def test_the_controls_redraw_their_figures_on_a_phone(opened, penguins):
         page.get_by_label("Colour by").select_option("island")
         page.locator("#biplot svg text", has_text="Torgersen").wait_for()
         assert {text[:3] for text in texts(page, "biplot") if text.startswith("PC")} == {"PC2", "PC3"}
-        assert "label = 'island'" in page.text_content("#biplot .sql")
+        assert "label = 'island'" in page.text_content("#biplot .queries")
 
         page.get_by_label("Linkage").select_option("single")
         page.locator("#dendrogram .reading", has_text="Single linkage").wait_for()
+
+
+DOTS = "#biplot .layer_0_marks > path"
+RING = "#biplot .inert_picked_marks > path"
+
+
+def listed(page):
+    return page.locator("#list tbody td:first-child").all_text_contents()
+
+
+def centre(mark):
+    box = mark.bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
+def dot(page, name):
+    place = page.locator(DOTS).evaluate_all("(dots, id) => dots.findIndex((dot) => dot.__data__.datum.id === id)", name)
+    page.locator(DOTS).nth(place).scroll_into_view_if_needed()
+    return page.locator(DOTS).nth(place)
+
+
+def test_rows_are_searched_sorted_and_narrowed_and_the_map_follows(opened, second_week):
+    with opened(second_week) as page:
+        page.get_by_label("Search the rows").fill("C8")
+        assert listed(page) == ["c8", *(f"c8{digit}" for digit in range(10))]
+        expect(page.locator(f'{DOTS}[opacity="0.08"]')).to_have_count(85 - 11)
+        page.get_by_label("Search the rows").fill("")
+        for descending in (False, True):
+            page.locator("#list th", has_text="spend").click()
+            assert listed(page) == second_week.completed().sort("spend", descending=descending)["id"][:14].to_list()
+        page.locator("#changes [data-show=moved]").click()
+        assert listed(page) == ["c6"]
+        page.locator("#list select").select_option("unusual")
+        assert "visits is" in page.locator("#list tr", has_text="c10").inner_text()
+
+
+def test_a_row_finds_its_point_and_a_tap_finds_its_row(opened, second_week):
+    with opened(second_week, width=390, has_touch=True) as page:
+        page.locator("#list tr", has_text="c12").tap()
+        point = centre(dot(page, "c12"))
+        assert centre(page.locator(RING)) == pytest.approx(point, abs=2)
+
+        page.get_by_label("Search the rows").fill("c5")
+        page.touchscreen.tap(*centre(dot(page, "c77")))
+        expect(page.locator("#list .picked td").first).to_have_text("c77")
+        expect(page.locator("#vg-tooltip-element.visible .value").first).to_have_text("c77")
+
+
+def test_nothing_lies_between_the_pointer_and_a_point(opened, penguins):
+    with opened(penguins) as page:
+        page.locator("#biplot .chart").scroll_into_view_if_needed()
+        on_top = """(dots) => dots.map((dot) => dot.getBoundingClientRect())
+            .map((box) => document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2))
+            .filter((found) => dots.includes(found)).length"""
+        assert page.locator(DOTS).evaluate_all(on_top) == 342
+
+
+def test_a_figure_is_saved_in_light_colours_from_a_dark_page(opened, second_week):
+    with opened(second_week, color_scheme="dark") as page:
+        assert page.locator(f'#profiles text[fill="{IN_THE_DARK[INK]}"]').count()
+        saved = {}
+        for format in ("png", "svg"):
+            with page.expect_download() as download:
+                page.click(f"#profiles [data-save={format}]")
+            assert download.value.suggested_filename == f"profiles.{format}"
+            saved[format] = download.value.path().read_bytes()
+        assert saved["png"].startswith(b"\x89PNG")
+        assert {"Profiles", "spend"} <= set(ET.fromstring(saved["svg"]).itertext())
+        assert IN_THE_DARK[INK].encode() not in saved["svg"]
+
+
+@pytest.mark.parametrize("name", ["penguins", "second_week"])
+def test_every_copied_command_runs_as_it_is(opened, request, name, capsys):
+    with opened(request.getfixturevalue(name), permissions=["clipboard-read", "clipboard-write"]) as page:
+        page.locator("figure details").evaluate_all("(all) => all.forEach((one) => (one.open = true))")
+        buttons, commands = page.get_by_text("Copy as a command").element_handles(), set()
+        assert len(buttons) >= page.locator("figure").count()
+        for button in buttons:
+            button.dispatch_event("click")
+            commands.add(page.evaluate("navigator.clipboard.readText()"))
+        assert {shlex.split(command)[-1] for command in commands} == set(page.locator(".sql").all_text_contents())
+    for command in commands:
+        assert not main([*shlex.split(command)[1:], "--format", "csv"])
+        assert len(capsys.readouterr().out.splitlines()) > 1, command
+
+
+def test_for_print_sections_open_and_charts_are_drawn_to_the_paper(opened, second_week):
+    with opened(second_week) as page:
+        page.evaluate("dispatchEvent(new Event('beforeprint'))")
+        assert not page.locator("#record details:not([open])").count()
+        assert max(page.locator(".chart svg").evaluate_all("(all) => all.map((svg) => svg.width.baseVal.value)")) <= 690
 
 
 def dissimilarities():

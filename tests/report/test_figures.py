@@ -106,6 +106,18 @@ def test_a_figure_that_leaves_something_out_says_so(crowded):
     assert "100 bins" in notes["heatmap"]
 
 
+def test_the_score_peaks_at_the_recommended_k(penguins):
+    shown = drawn(penguins, "score").data.filter("clear")
+    assert shown.sort("value")["k"][-1] == shown.filter("ringed")["k"].item() == 3
+
+
+def test_the_grid_frames_the_least_error_of_each_fraction(penguins):
+    framed = drawn(penguins, "grid").data.filter("best")
+    least = penguins.table("completion_grid").group_by("fraction").agg(pl.col("mse").min())
+    assert dict(framed["fraction", "mse"].rows()) == dict(least.rows())
+    assert "auto" in drawn(penguins, "grid").data["row"]
+
+
 def test_another_clustering_can_be_drawn(penguins):
     spec = chart(penguins.tables, "biplot", method="average", k=5).to_dict(validate=False)
     expected = penguins.sql("select id, cluster from assignments where method = 'average' and k = 5")
@@ -115,8 +127,8 @@ def test_another_clustering_can_be_drawn(penguins):
 @pytest.mark.parametrize(
     ("name", "options", "message"),
     [
-        ("byplot", {}, 'no chart "byplot".* scree, cumulative, biplot'),
-        ("gaps", {}, 'nothing to draw for "gaps".*: grid, '),
+        ("byplot", {}, 'no chart "byplot".* biplot, .* scree'),
+        ("gaps", {}, 'nothing to draw for "gaps".* grid, '),
         ("biplot", {"components": (1, 9)}, "cannot be 9.* 1, 2, 3 and 4"),
         ("biplot", {"components": 2}, "two different numbers"),
         ("biplot", {"colour": "specie"}, "'species'"),

@@ -1,4 +1,5 @@
 import io
+import re
 import subprocess
 import sys
 
@@ -7,10 +8,10 @@ import pandas as pd
 import polars as pl
 import pytest
 from rich.console import Console
-from sklearn.metrics import adjusted_rand_score
 
 import screeline
 from screeline.report.findings import findings
+from screeline.report.page import render
 from tests.report.samples import blobs
 
 
@@ -28,11 +29,12 @@ def test_the_findings_on_the_penguins_agree_with_the_file(penguins, data):
     assert "year (a year)" in text["Columns"]
     assert f"PC1 ({np.linalg.eigvalsh(measures.corr())[-1] / 4:.0%}): flipper_length_mm" in text["Components"]
     *sizes, last = table["cluster"].value_counts()
-    assert f"sizes {', '.join(map(str, sizes))} and {last};" in text["Clusters"]
-    assert f"species {adjusted_rand_score(table['species'], table['cluster']):.2f}" in text["Labels"]
-    means = measures[table["cluster"] == 1].mean()
-    feature = ((means - measures.mean()) / measures.std()).abs().idxmax()
-    assert f"{feature} ({means[feature]:.3g} vs {measures[feature].mean():.3g} overall)" in text["Profiles"]
+    assert f"sizes {', '.join(map(str, sizes))} and {last}." in text["Clusters"]
+    gentoos = table[table["species"] == "Gentoo"]["cluster"]
+    assert f"all {len(gentoos)} rows with Gentoo are in cluster {gentoos.unique().item():.0f}" in text["Labels"]
+    assert f"({(table['cluster'] == 1).mean():.0%}" in text["Profiles"]
+    assert next(iter(text.values())).startswith("Recommended: 3 clusters, with high confidence.")
+    assert not re.findall("ARI|MSE|lift|SD", " ".join(text.values()))
     assert (
         f"{penguins.table('completion_grid').filter(method='auto')['mse'].item() ** 0.5:.3g} for auto"
         in text["Error grid"]
@@ -46,10 +48,11 @@ def test_fills_are_counted_and_set_against_column_means(awkward):
     assert "for column means" in text
 
 
-def test_one_round_cloud_has_no_clear_clusters_and_no_profiles():
+def test_one_round_cloud_has_no_clear_clusters_and_no_confidence():
     text = said(screeline.analyze(blobs(200, "abc", 1)[0], stages=["kmeans", "stability"]))
     assert "no clear clusters" in text["Clusters"]
-    assert text.keys() == {"Read", "Columns", "Gaps", "Clusters"}
+    assert "confidence" not in text["Clusters"]
+    assert "not recommended" in text["Profiles"]
 
 
 def test_without_the_stability_stage_no_verdict_is_given(crowded):
@@ -78,6 +81,13 @@ def test_a_later_run_says_what_changed(tmp_path):
     text = run(table[3:])["Changes"]
     assert "10 new, 3 gone" in text
     assert "rows 80 to 87" in text
+
+
+def test_the_summary_after_a_report_is_the_same_and_reads_nothing_again(penguins, monkeypatch):
+    alone = findings(penguins.tables)
+    render(penguins.tables)
+    monkeypatch.setattr(type(penguins.tables), "sql", None)
+    assert findings(penguins.tables) == alone
 
 
 def test_neither_the_findings_nor_the_page_import_altair(penguins):

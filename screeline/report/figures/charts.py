@@ -21,15 +21,23 @@ from screeline.store import RunTables
 if TYPE_CHECKING:
     import altair
 
-SECTIONS: dict[str, tuple[Kind, ...]] = {
-    "Gaps": gaps.KINDS,
-    "Components": (SCREE, CUMULATIVE, BIPLOT, LOADINGS),
-    "How many clusters": choice.KINDS,
-    "The clusters": (PROFILES, CROSSTAB, DENDROGRAM, HEATMAP),
-    "Outliers": (OUTLIERS,),
+KINDS = {
+    kind.name: kind
+    for kind in (
+        BIPLOT,
+        PROFILES,
+        CROSSTAB,
+        OUTLIERS,
+        SCREE,
+        LOADINGS,
+        CUMULATIVE,
+        *gaps.KINDS,
+        *choice.KINDS,
+        DENDROGRAM,
+        HEATMAP,
+    )
 }
-KINDS = {kind.name: kind for kinds in SECTIONS.values() for kind in kinds}
-_WIDTHS = {"third": 360, "half": 460, "wide": 600, "full": 760}
+_WIDTHS = {"half": 460, "wide": 600, "full": 760}
 
 
 def chart(tables: RunTables, name: str, **options: Any) -> altair.LayerChart:

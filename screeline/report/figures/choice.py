@@ -5,17 +5,39 @@ from itertools import chain, cycle
 
 import polars as pl
 
+from screeline.core.recommendation.policy import POLICY
 from screeline.model.clusterers.registry import METHODS, title_of
 from screeline.report.facts import CLUSTERINGS, Facts
 from screeline.report.figures.figure import Figure, Kind
-from screeline.report.figures.style import ACCENT, INK, OTHER_COLOURS, amount, keyed, layer, tips, whole_numbers
-from screeline.report.words import number, percent, sentence
+from screeline.report.figures.style import (
+    ACCENT,
+    FAINT,
+    INK,
+    OTHER_COLOURS,
+    PAPER,
+    WARNING,
+    Json,
+    amount,
+    keyed,
+    layer,
+    tips,
+    whole_numbers,
+)
+from screeline.report.words import listed, number, percent, sentence
 
 _MOST_SPOTS = 2_000
 _MEASURES = {
     "wcss": ("Within-cluster sum of squares", "WCSS", "It falls as K grows; look for an elbow."),
-    "silhouette": ("Silhouette", "Mean silhouette width", "Higher is better, unless a few rows are only peeled off."),
-    "stability": ("Stability", "Mean ARI with refits", "At 1, refits on half of the rows find the same clusters."),
+    "silhouette": (
+        "Silhouette",
+        "Mean silhouette width",
+        "It favours a few round clusters, and those that only peel a few rows off.",
+    ),
+    "stability": (
+        "Stability",
+        "Mean ARI with refits",
+        "At 1, refits on half of the rows find the same clusters, as a coarse cut often does.",
+    ),
 }
 
 
@@ -54,7 +76,9 @@ def against_k(measure: str, facts: Facts) -> Figure | None:
     if subject.k not in own:
         reading = f"It is not defined for {subject.name}."
     elif measure != "wcss":
-        reading = f"{sentence(subject.name)} has {own[subject.k]:.2f}; the highest is {max(shown['value']):.2f}."
+        top = shown.sort("value", "ringed").row(-1, named=True)
+        peak = ", the highest" if top["ringed"] else f"; the highest is {top['value']:.2f}, at K = {top['k']}"
+        reading = f"{sentence(subject.name)} has {own[subject.k]:.2f}{peak}."
     elif own[subject.k] and subject.k + 1 in own:
         saved = percent(max(0, 1 - own[subject.k + 1] / own[subject.k]))
         reading = f"One more cluster than K = {subject.k} saves {saved} for {title_of(subject.method)}."
@@ -63,6 +87,75 @@ def against_k(measure: str, facts: Facts) -> Figure | None:
     note += f" Ringed: {subject.standing}."
     note += " Some values come from a sample or summary of the rows." * found["approximate"].any()
     return Figure(title, reading, [CLUSTERINGS], shown, layers, 220, note)
+
+
+def _best_at_each_k(facts: Facts, measure: str) -> pl.DataFrame:
+    """The first in order of preference, of those that were scored; and the subject."""
+    subject, scored = facts.subject, facts.frame(CLUSTERINGS).drop_nulls(["score", measure])
+    if subject is None:
+        return scored
+    ringed = (pl.col("method") == subject.method) & (pl.col("k") == subject.k)
+    best = scored.with_columns(ringed=ringed).filter(pl.col("k").is_first_distinct() | ringed)
+    titles = pl.Series([sentence(title_of(method)) for method in best["method"]], dtype=pl.String)
+    return best.select(
+        "k", "clear", "ringed", "reason", value=measure, first=pl.col("k").is_first_distinct(), method=titles
+    ).sort("k")
+
+
+def _evidence(shown: pl.DataFrame, y: Json) -> list[Json]:
+    place = {"x": whole_numbers("k", "Clusters (K)", shown["k"].to_list()), "y": y}
+    fill = {"condition": {"test": "datum.clear", "value": ACCENT}, "value": PAPER}
+    hover = tips(method="Method", k="K", value=f"{y['title']}|.1f", reason="Verdict")
+    ring = {"size": 380, "stroke": INK, "strokeWidth": 1.5, "opacity": 1}
+    return [
+        layer("line", {"color": FAINT, "strokeWidth": 1.5}, data=shown.filter("first"), **place),
+        layer(
+            "point", {"size": 75, "opacity": 1, "stroke": ACCENT, "strokeWidth": 1.5}, **place, fill=fill, tooltip=hover
+        ),
+        layer("point", ring, data=shown.filter("ringed"), **place),
+    ]
+
+
+def score(facts: Facts) -> Figure | None:
+    """What ranks the clusterings."""
+    if not (subject := facts.subject) or len(shown := _best_at_each_k(facts, "score")) < 2:
+        return None
+    layers = _evidence(shown, amount("value", "Score", scale={"zero": False, "padding": 14, "nice": False}))
+    passed = shown.filter("clear").sort("value")
+    reading = (
+        f"Of those that pass the test, K = {passed['k'][-1]} scores highest."
+        if len(passed)
+        else "None passes the test."
+    )
+    note = "The best clustering at each K. The score rewards clusters that lie apart, fit well and are not tiny. "
+    note += f"Filled points pass the test for real groups. Ringed: {subject.standing}."
+    return Figure("Score", reading, [CLUSTERINGS], shown, layers, 190, note)
+
+
+def separation(facts: Facts) -> Figure | None:
+    """What says whether there are clusters at all."""
+    if not facts.subject or len(shown := _best_at_each_k(facts, "separation")) < 2:
+        return None
+    y, gate = (
+        amount("value", "Separation", scale={"padding": 14, "nice": False}),
+        pl.DataFrame({"value": [POLICY.gate]}),
+    )
+    label = {"x": "width", "align": "right", "dy": -8, "color": WARNING, "text": "a real border"}
+    layers = [
+        layer("rule", {"color": WARNING, "strokeDash": [5, 4]}, data=gate, y=y),
+        layer("text", label, data=gate, y=y),
+        *_evidence(shown, y),
+    ]
+    real = shown.filter(pl.col("value") >= POLICY.gate)["k"].unique(maintain_order=True)
+    reading = (
+        f"Every border is real at K = {listed(map(str, real), 8)}."
+        if len(real)
+        else "Each of these has a border that may not be real."
+    )
+    note = (
+        "The same clusterings: how clearly the rows thin out between the two clusters that are hardest to tell apart."
+    )
+    return Figure("The weakest border", reading, [CLUSTERINGS], shown, layers, 190, note)
 
 
 def starts(facts: Facts) -> Figure | None:
@@ -100,4 +193,9 @@ def starts(facts: Facts) -> Figure | None:
     return Figure("The spread over starts of K-means", reading, [sql], shown, [dots], 240, note)
 
 
-KINDS = (*(Kind(measure, partial(against_k, measure)) for measure in _MEASURES), Kind("starts", starts))
+KINDS = (
+    Kind("score", score),
+    Kind("separation", separation),
+    *(Kind(measure, partial(against_k, measure)) for measure in _MEASURES),
+    Kind("starts", starts),
+)

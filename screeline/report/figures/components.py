@@ -2,17 +2,28 @@
 
 import polars as pl
 
-from screeline.report.facts import VARIANCE, Facts
-from screeline.report.figures.figure import Choices, Figure, Kind, chosen, part_of, short_ids
+from screeline.report.facts import EXCESS, VARIANCE, Facts
+from screeline.report.figures.figure import Choices, Figure, Kind, chosen, part_of, short_ids, with_lines
 from screeline.report.figures.sample import MOST_ROWS
-from screeline.report.figures.style import ACCENT, FAINT, INK, WARNING, Json, amount, category, layer, tips
+from screeline.report.figures.style import (
+    ACCENT,
+    FAINT,
+    INK,
+    PALE,
+    WARNING,
+    Json,
+    amount,
+    category,
+    layer,
+    name_axis,
+    tips,
+)
 from screeline.report.findings.components import axes_of, retention_finding
-from screeline.report.words import clipped, counted, listed, named, percent
+from screeline.report.words import clipped, counted, listed, percent
 
 _MOST_COMPONENTS, _MOST_LOADINGS, _MOST_OUTLIERS = 30, 15, 500
-_PALE = "#d5dae2"
 _COMPONENT = category("component", "Component", axis={"labelOverlap": True})
-_RETAINED = {"condition": {"test": "datum.retained", "value": "#5d7fb5"}, "value": _PALE}
+_RETAINED = {"condition": {"test": "datum.retained", "value": "#5d7fb5"}, "value": PALE}
 _ROTATED_LOADINGS = """(
   select *, null::double as loading_low, null::double as loading_high,
     100 * loading ^ 2 / sum(loading ^ 2) over (partition by component) as contribution
@@ -63,7 +74,7 @@ def cumulative(facts: Facts) -> Figure | None:
         layer("line", {"color": ACCENT}, **place),
         layer("circle", {"size": 70, "opacity": 1}, **place, color=_RETAINED, tooltip=hover),
     ]
-    if len(shown) <= 12:
+    if len(shown) <= 8:
         layers.append(layer("text", {"dy": -12, "fontSize": 10}, **place, text=amount("cumulative_pve", format=".0%")))
     enough = next((row for row in facts.variance if row["cumulative_pve"] >= 0.8), facts.variance[-1])
     first = "component explains" if enough["component"] == 1 else f"{enough['component']} components explain"
@@ -89,8 +100,8 @@ def loadings(facts: Facts, component: int | None = None) -> Figure | None:
         f"from {source} where feature_rank <= {_MOST_LOADINGS} and component <= {max(10, component)}\n"
         "order by component, feature_rank"
     )
-    shown = facts.frame(sql).filter(pl.col("component") == component)
-    y, x = category("feature", axis={"labelColor": INK}), amount("loading", f"Loading on {axes.name(component)}")
+    shown = with_lines(facts.frame(sql).filter(pl.col("component") == component), "feature")
+    y, x = name_axis("lines"), amount("loading", f"Loading on {axes.name(component)}")
     x["axis"] = {"tickCount": 4}
     colour = {"condition": {"test": "datum.loading < 0", "value": "#d98f7a"}, "value": "#7f9cc7"}
     hover = tips(feature="Feature", loading="Loading|.3f", contribution="Contribution, %|.1f")
@@ -107,13 +118,13 @@ def loadings(facts: Facts, component: int | None = None) -> Figure | None:
         layer("rule", {"color": INK, "strokeWidth": 1.2}, data=shown.drop_nulls("loading_low"), y=y, **whisker),
     ]
     leading = shown.head(2)
-    names, share = listed(map(named, leading["feature"])), percent(sum(leading["contribution"]) / 100)
+    names, share = listed(map(facts.names.quoted, leading["feature"])), percent(sum(leading["contribution"]) / 100)
     reading = f"{names} make{'s' * (len(leading) == 1)} up {share} of {axes.name(component)}."
     fitted = facts.rows("select count(*) as n from fitted_columns")[0]["n"]
     note = "Whiskers are 95% intervals." * (not shown["loading_low"].has_nulls())
     note += f"After {axes.rotation} rotation." if axes.rotation else ""
     note += part_of(len(shown), fitted, "features")
-    return Figure("Top loadings", reading, [sql], shown, layers, min(110 * len(shown), 430), note)
+    return Figure("Top loadings", reading, [sql], shown, layers, min(max(26, 230 // len(shown)), 70) * len(shown), note)
 
 
 def outliers(facts: Facts) -> Figure | None:
@@ -121,9 +132,8 @@ def outliers(facts: Facts) -> Figure | None:
     if not facts.variance:
         return None
     rows, usual = facts.run["n_rows"], MOST_ROWS - _MOST_OUTLIERS
-    excess = "greatest(score_distance / nullif(score_limit, 0), orthogonal_distance / nullif(orthogonal_limit, 0))"
     select = (
-        f"select id, score_distance, orthogonal_distance, outlier, {excess} as excess\nfrom pca_distances, pca_limits"
+        f"select id, score_distance, orthogonal_distance, outlier, {EXCESS} as excess\nfrom pca_distances, pca_limits"
     )
     sql = (
         f"({select} where outlier order by excess desc, id limit {_MOST_OUTLIERS})\n"
@@ -153,7 +163,7 @@ def outliers(facts: Facts) -> Figure | None:
     if far := facts.outliers:
         which = f", of which {clipped(far[0]['id'])} is the farthest" * facts.shows_rows
         reading = f"Beyond the limits: {counted(far[0]['n'], 'row')}{which}."
-    note = "Dashed lines are the limits."
+    note = "Dashed lines are the limits. A row to the right is extreme; one high up breaks the usual pattern."
     if len(shown) < rows:
         note += (
             f" Shows a sample of {len(shown):,} of the {rows:,} rows, with up to {_MOST_OUTLIERS} farthest outliers."
@@ -163,5 +173,5 @@ def outliers(facts: Facts) -> Figure | None:
 
 SCREE = Kind("scree", scree)
 CUMULATIVE = Kind("cumulative", cumulative)
-LOADINGS = Kind("loadings", loadings, "third", _component_choices)
+LOADINGS = Kind("loadings", loadings, "half", _component_choices)
 OUTLIERS = Kind("outliers", outliers)

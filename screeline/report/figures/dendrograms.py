@@ -18,10 +18,12 @@ from screeline.report.figures.style import (
     tips,
 )
 from screeline.report.figures.trees import MERGES, RowTree, elbows, leaves_sql, linkages, merges
-from screeline.report.words import clipped, counted, named, number, sentence
+from screeline.report.names import distinct
+from screeline.report.words import clipped, counted, number, sentence
 
 _MOST_NAMED, _BRANCHES, _MOST_BRANCHES = 64, 30, 120
 _MOST_BINS = 100
+_NAME_COLUMNS = 26
 _TRUNK = "#8893a3"
 
 
@@ -50,10 +52,11 @@ def dendrogram(facts: Facts, linkage: str | None = None) -> Figure | None:
         for node, step in lines.select("node", "step").rows()
     ]
     lines = lines.with_columns(colour=pl.Series(colours))
+    ids = distinct((tree.only_id(tip) for tip in tree.tips if tip.size == 1), _NAME_COLUMNS)
     ends = pl.DataFrame(
         {
             "place": place,
-            "name": clipped(tree.only_id(tip), 60) if tip.size == 1 else counted(tip.size, "row"),
+            "name": ids[tree.only_id(tip)] if tip.size == 1 else counted(tip.size, "row"),
             "cluster": commonest[tip.node][0],
             "share": commonest[tip.node][1],
             "colour": cluster_colour(commonest[tip.node][0]),
@@ -75,9 +78,7 @@ def dendrogram(facts: Facts, linkage: str | None = None) -> Figure | None:
         layer("rule", {"color": WARNING, "strokeDash": [5, 4], "strokeWidth": 1.3}, data=at_cut, x=x),
         layer("text", {"color": WARNING, "y": -7, "text": f"K = {k}", "fontWeight": 600}, data=at_cut, x=x),
         layer("circle", {"x": "width", "opacity": 1}, y=y, color=literally("colour"), size=area, tooltip=hover),
-        layer(
-            "text", {"x": "width", "dx": 11, "align": "left", "limit": 130}, y=y, text={"field": "name"}, tooltip=hover
-        ),
+        layer("text", {"x": "width", "dx": 11, "align": "left"}, y=y, text={"field": "name"}, tooltip=hover),
     ]
     least = next(row for row in facts.clusterings if (row["method"], row["k"]) == (linkage, k))["smallest_cluster"]
     reading = (
@@ -150,6 +151,7 @@ def heatmap(facts: Facts, linkage: str | None = None) -> Figure | None:
     names = features.select("feature", y=pl.int_range(q) * line).with_columns(
         y2=pl.col("y") + line, middle=pl.col("y") + line / 2
     )
+    short = pl.Series("short", list(distinct(names["feature"], _NAME_COLUMNS).values()))
     cells = bins.select("x", "x2", "name").join(names.drop("middle"), how="cross", maintain_order="left_right")
     cells = cells.with_columns(value=pl.Series(values.ravel()))
     axes = {
@@ -171,11 +173,11 @@ def heatmap(facts: Facts, linkage: str | None = None) -> Figure | None:
         "y2": {"datum": -4},
         "fill": literally("colour"),
     }
-    side = {"x": "width", "dx": 6, "align": "left", "limit": 130}
+    side = {"x": "width", "dx": 6, "align": "left"}
     layers = [
         layer("rect", {"x2Offset": 0.5}, **across, y=axes["y"], y2={"field": "y2"}, color=shade, tooltip=hover),
         layer("rect", {"x2Offset": 0.5}, data=bins, **across, **strip, tooltip=tips(cluster="Cluster")),
-        layer("text", side, data=names, y=axes["y"] | {"field": "middle"}, text={"field": "feature"}),
+        layer("text", side, data=names.with_columns(short), y=axes["y"] | {"field": "middle"}, text={"field": "short"}),
         *_tree_layers(row_lines, "x", 70, 19, axes),
         *_tree_layers(feature_lines, "y", 0.09, 0.005, axes),
     ]
@@ -184,13 +186,13 @@ def heatmap(facts: Facts, linkage: str | None = None) -> Figure | None:
             "y": {"expr": "height + 5"},
             "angle": 270,
             "align": "right",
-            "limit": 100,
             "fontSize": 10,
             "color": MUTED,
         }
-        layers.append(layer("text", below, data=bins, x=axes["x"] | {"field": "middle"}, text={"field": "name"}))
+        feet = bins.select("middle", name=pl.Series(list(distinct(ids, _NAME_COLUMNS).values())))
+        layers.append(layer("text", below, data=feet, x=axes["x"] | {"field": "middle"}, text={"field": "name"}))
     varied = features["feature"][int(values.std(axis=0).argmax())]
-    reading = f"Along the tree of {title_of(linkage)}, {named(varied)} changes most."
+    reading = f"Along the tree of {title_of(linkage)}, {facts.names.quoted(varied)} changes most."
     note = f"Rows run across, under their cluster in {subject.name} ({subject.standing})."
     if n > _MOST_BINS:
         note += f" {f'A sample of {n:,} rows is' if total > n else 'Rows are'} averaged in {_MOST_BINS} bins."

@@ -10,7 +10,8 @@ import polars as pl
 from screeline.errors import QueryError
 from screeline.report.facts import Facts
 from screeline.report.figures.style import Json
-from screeline.report.words import clipped, listed
+from screeline.report.names import distinct, two_lines
+from screeline.report.words import listed
 
 Value = TypeVar("Value")
 Keys = ParamSpec("Keys")
@@ -23,7 +24,7 @@ class Figure:
 
     title: str
     reading: str  # what it shows of this run, in a line
-    sql: Sequence[str]
+    sql: Sequence[str]  # statements that each run alone
     data: pl.DataFrame
     layers: Sequence[Json]
     height: int
@@ -52,7 +53,7 @@ class Kind:
 
     name: str
     draw: Callable[..., Figure | None]
-    size: Literal["third", "half", "wide", "full"] = "half"
+    size: Literal["half", "wide", "full"] = "half"
     choices: Callable[[Facts], Choices] = lambda _: {}
 
 
@@ -80,7 +81,12 @@ def chosen(option: str, value: Value | None, allowed: Sequence[Value] | Mapping[
 
 def short_ids(ids: pl.Series) -> pl.Series:
     """Ids short enough that thousands of them keep the page small."""
-    return pl.Series(ids.name, [clipped(name, 60) for name in ids], pl.String)
+    return pl.Series(ids.name, list(map(distinct(ids, 60).get, ids)), pl.String)
+
+
+def with_lines(frame: pl.DataFrame, column: str) -> pl.DataFrame:
+    """With a column `lines`, for `style.name_axis`."""
+    return frame.with_columns(lines=pl.Series(list(map(two_lines(frame[column]).get, frame[column])), dtype=pl.String))
 
 
 def part_of(shown: int, total: int, what: str) -> str:

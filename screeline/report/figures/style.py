@@ -10,21 +10,30 @@ Json = dict[str, Any]
 
 INK, MUTED, FAINT, RULE = "#1c2430", "#5b6675", "#aab3bf", "#e9ecf1"
 ACCENT, WARNING = "#35507a", "#b4432b"
+PAPER, WASH, PALE = "#ffffff", "#f1f4f9", "#d5dae2"
+BETTER, WORSE = "#7fa3d6", "#f8d9c8"  # behind text
 
 # Okabe and Ito's colours, then Paul Tol's: both sets stay distinct under the common kinds of colour blindness.
+# Tol's darkest are lightened, so that they also show on a dark page.
 CLUSTER_COLOURS = (
     *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"),
-    *("#332288", "#999933", "#882255", "#44aa99", "#ddcc77", "#555555"),
+    *("#6650c8", "#999933", "#a33a6b", "#44aa99", "#ddcc77", "#777777"),
 )
 # Labels and methods get other colours, so that none is taken for a cluster.
-OTHER_COLOURS = ("#aa3377", "#33bbee", "#ccbb44", "#225522", "#ee8866", "#222255", "#99ddbb", "#663333")
+OTHER_COLOURS = ("#aa3377", "#33bbee", "#ccbb44", "#3c8a3c", "#ee8866", "#5c62b0", "#99ddbb", "#94634a")
 SHAPES = ("circle", "triangle-up", "square", "diamond", "cross", "triangle-down", "triangle-left")
 DIVERGING = ["#2166ac", "#92c5de", "#f7f7f7", "#f4a582", "#b2182b"]
-SEQUENTIAL = ["#f1f4f9", ACCENT]
+SEQUENTIAL = [WASH, "#3a5d96"]
+# What the page draws in place of each colour in dark mode.
+IN_THE_DARK = {
+    **{INK: "#e6eaf0", MUTED: "#a3adbb", FAINT: "#66707e", RULE: "#2c3440", ACCENT: "#9db8e3", WARNING: "#f0937b"},
+    **{PAPER: "#1a2029", WASH: "#242c38", PALE: "#485261", BETTER: "#3a629c", WORSE: "#5e3526"},
+    **dict(zip(DIVERGING, ["#2f78c4", "#27496e", "#262d37", "#6e3a2e", "#c0432f"], strict=True)),
+}
 
 CONFIG: Json = {
     "font": "-apple-system, BlinkMacSystemFont, 'Segoe UI', Roboto, Helvetica, Arial, 'Liberation Sans', sans-serif",
-    "background": "white",
+    "background": PAPER,
     "padding": 4,
     "view": {"stroke": None},
     "mark": {"aria": False},
@@ -37,7 +46,7 @@ CONFIG: Json = {
     },
     "axisQuantitative": {"tickCount": 5, "labelOverlap": True, "labelSeparation": 4},
     "legend": {
-        **{"orient": "top", "columns": 5, "labelLimit": 95, "symbolOpacity": 1, "offset": 14, "aria": False},
+        **{"orient": "top", "columns": 5, "labelLimit": 190, "symbolOpacity": 1, "offset": 14, "aria": False},
         **{"labelColor": INK, "labelFontSize": 11, "titleColor": MUTED, "titleFontWeight": 500, "titleLimit": 280},
         **{"gradientLength": 150, "gradientThickness": 8},
     },
@@ -63,6 +72,15 @@ def amount(field: str, title: str | None = None, **more: Any) -> Json:
 def category(field: str, title: str | None = None, **more: Any) -> Json:
     """A discrete channel, in the order of the data."""
     return {"field": field, "type": "nominal", "title": title, "sort": None, **more}
+
+
+def name_axis(field: str) -> Json:
+    """Names down the side, each on the one or two lines that `figure.with_lines` gave it."""
+    lines = {
+        "labelExpr": "split(datum.value, '\\n')",
+        "labelOffset": {"expr": "indexof(datum.value, '\\n') < 0 ? 0 : -5"},
+    }
+    return category(field, axis={"labelColor": INK, "labelLineHeight": 11, "labelLimit": 220, **lines})
 
 
 def literally(field: str) -> Json:

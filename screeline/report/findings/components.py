@@ -3,19 +3,20 @@
 from dataclasses import dataclass
 
 from screeline.model.row_totals import ONLY_SIZE
-from screeline.report.facts import Facts, Row
+from screeline.report.facts import EXCESS, Facts, Row
 from screeline.report.findings.room import Room
-from screeline.report.words import clipped, counted, listed, percent
+from screeline.report.names import distinct
+from screeline.report.words import counted, listed, percent
 
 _STRONG_LABEL = 0.5  # a quarter of a component's variance
 _CLEAR_OF_CHANCE = 12  # rows × strength², and 2 more for each value past the second: about a 0.1% test
 _MANY_OUTLIERS = 0.1
 _MOST_DESCRIBED = 4
-_ODDEST_CELLS = """
+_ODDEST_CELLS = f"""
 select id, feature, if(value > expected, 'high', 'low') as way
 from outlier_reasons join pca_distances using (id), pca_limits
 qualify row_number() over (partition by id order by share desc, feature) = 1
-order by greatest(score_distance / nullif(score_limit, 0), orthogonal_distance / nullif(orthogonal_limit, 0)) desc, id
+order by {EXCESS} desc, id
 limit 8
 """
 
@@ -102,11 +103,31 @@ def outliers(facts: Facts, room: Room) -> str | None:
         return "None."
     total = facts.outliers[0]["n"]
     share = total / facts.run["n_rows"]
-    many = ", so many that they may be a group of their own" * (share >= _MANY_OUTLIERS and total >= 10)
-    count = f"{counted(total, 'row')} ({percent(share)}){many}."
+    count = f"{counted(total, 'row')} ({percent(share)}){_if_many(facts)}."
     if not facts.shows_rows:
         return count
-    oddest = {row["id"]: f" ({row['way']} {room.name(row['feature'])})" for row in facts.rows(_ODDEST_CELLS)}
-    named = (clipped(row["id"], room.columns) + oddest.get(row["id"], "") for row in facts.outliers)
     which = "Its id is" if total == 1 else "Ids, farthest first:"
-    return f"{count} {which} {listed(named, room.items, total)}."
+    return f"{count} {which} {listed(_farthest(facts, room), room.items, total)}."
+
+
+def unusual_rows(facts: Facts, room: Room) -> str | None:
+    """The same in one sentence, if there are any."""
+    if not facts.variance or not facts.outliers:
+        return None
+    total = facts.outliers[0]["n"]
+    count = f"{counted(total, 'row')} ({percent(total / facts.run['n_rows'])}) {'is' if total == 1 else 'are'} unusual"
+    if not facts.shows_rows or _if_many(facts):
+        return f"{count}{_if_many(facts)}."
+    farthest = f"{'' if facts.run['real_ids'] else 'row '}{_farthest(facts, room)[0]}"
+    return f"{count}: {farthest}." if total == 1 else f"{count}, above all {farthest}."
+
+
+def _if_many(facts: Facts) -> str:
+    is_many = facts.outliers[0]["n"] >= max(_MANY_OUTLIERS * facts.run["n_rows"], 10)
+    return ", so many that they may be a group of their own" if is_many else ""
+
+
+def _farthest(facts: Facts, room: Room) -> list[str]:
+    oddest = {row["id"]: f" ({row['way']} {room.name(row['feature'])})" for row in facts.rows(_ODDEST_CELLS)}
+    ids = distinct((row["id"] for row in facts.outliers), room.columns)
+    return [short + oddest.get(whole, "") for whole, short in ids.items()]

@@ -22,34 +22,75 @@ _PATTERNS = {
     "own": "like the real gaps",
 }
 _CLEARLY_BETTER = 0.8  # as a share of auto's squared error
+_NOTABLE_GAIN = 0.02  # as a share of the error of column means
 
 
 def gaps(facts: Facts, room: Room) -> str | None:
     """How many cells were filled, and the error to expect."""
-    run, fill, method = facts.run, facts.fill, facts.spec["impute"]["method"]
-    if not run["n_missing"]:
+    if not facts.run["n_missing"]:
         return None if facts.spec["input"]["dissimilarity"] else "None, so nothing was filled."
-    used = sorted((row for row in facts.rows(CANDIDATES) if row["weight"]), key=lambda row: -row["weight"])
-    if len(used) > 1 and room.items > 2:
-        method += f" (a blend of {listed((row['candidate'] for row in used), min(room.items - 1, 3))})"
-    elif len(used) == 1 and used[0]["candidate"] != method:
-        method += f" ({used[0]['candidate']})"
-    elif fill and fill["rank"]:
-        method += f" at rank {fill['rank']}"
-    share = percent(run["n_missing"] / (run["n_rows"] * run["n_features"]))
-    text = f"Filled {counted(run['n_missing'], 'cell')} ({share}) by {method}"
-    if not fill or fill["mse"] is None:
+    text = f"Filled {_how_many(facts)} {_way(facts)}"
+    if not (fill := facts.fill) or fill["mse"] is None:
         return f"{text}; too few cells to test it."
-    text += f"; expect an error of {number(fill['mse'] ** 0.5)} SD"
-    means = [row["mse"] for row in facts.rows(CANDIDATES) if row["candidate"] == "mean" and row != fill]
-    text += f", against {number(means[0] ** 0.5)} for column means." if means and room.items > 1 else "."
+    text += f"; expect to miss by {number(fill['mse'] ** 0.5)} standard deviations"
+    mean = _error_of_means(facts)
+    text += f", against {number(mean)} for column means." if mean and room.items > 1 else "."
     columns = facts.rows(COLUMN_ERRORS.format(candidate=fill["candidate"])) if room.items > 3 else []
-    if shown := columns[: room.items // 2]:
+    if shown := [column for column in columns if column["rmse_of_mean"] is not None][: room.items // 2]:
         errors = (
             f"{room.name(c['feature'])} ±{number(c['rmse'])} (its mean: ±{number(c['rmse_of_mean'])})" for c in shown
         )
         text += f" By column: {listed(errors, len(shown), len(columns))}."
     return text
+
+
+def how_filled(facts: Facts) -> str | None:
+    """The same for a reader who has no use for standard deviations."""
+    if not facts.run["n_missing"]:
+        return None
+    text = f"{_how_many(facts)} {'was' if facts.run['n_missing'] == 1 else 'were'} empty, and filled in {_way(facts)}."
+    if not (fill := facts.fill) or fill["mse"] is None or not (mean := _error_of_means(facts)):
+        return text
+    gain = 1 - fill["mse"] ** 0.5 / mean
+    result = f"misses by {percent(gain)} less than" if gain >= _NOTABLE_GAIN else "does no better than"
+    return f"{text} Tested on known cells, that {result} each column's mean."
+
+
+def _how_many(facts: Facts) -> str:
+    run = facts.run
+    return f"{counted(run['n_missing'], 'cell')} ({percent(run['n_missing'] / (run['n_rows'] * run['n_features']))})"
+
+
+def _way(facts: Facts) -> str:
+    """The candidates' own names are left to the figure that compares them."""
+    fill, method = facts.fill, facts.spec["impute"]["method"]
+    if method == "mean" or (fill and fill["candidate"] == "mean"):
+        return "with each column's mean"
+    if method == "auto":
+        return "from the rest of each row"
+    return f"from the rest of each row, by the method {method}" + (
+        f" at rank {fill['rank']}" if fill and fill["rank"] else ""
+    )
+
+
+def _error_of_means(facts: Facts) -> float | None:
+    """In standard deviations, unless means made the fills."""
+    means = (row for row in facts.rows(CANDIDATES) if row["candidate"] == "mean" and row != facts.fill)
+    return next((float(row["mse"] ** 0.5) for row in means if row["mse"]), None)
+
+
+def best_way_to_fill(facts: Facts) -> str:
+    """The best method of an error grid that has cells, against column means."""
+    quoted = Quoted.of(facts.frame(GRID))
+    best, mean = next(iter(quoted.best.values())), quoted.best.get("mean")
+    if best is mean:
+        return "No method fills gaps better than each column's mean."
+    gain = (
+        f", with {percent(1 - (best['mse'] / mean['mse']) ** 0.5)} less error than column means"
+        if mean and mean["mse"]
+        else ""
+    )
+    return f"The method {_named(best, quoted)} fills gaps best{gain}."
 
 
 def grid_finding(facts: Facts) -> str | None:
@@ -65,7 +106,7 @@ def grid_finding(facts: Facts) -> str | None:
 
 def grid_unit(facts: Facts) -> str:
     """What the root of the grid's `mse` is measured in."""
-    return "SD" if facts.spec["scale"] == "standard" else "the units of the scaled columns"
+    return "standard deviations" if facts.spec["scale"] == "standard" else "the units of the scaled columns"
 
 
 def _named(cell: Cell, quoted: Quoted) -> str:

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from screeline.report.words import listed, named
+from screeline.report.names import Names
+from screeline.report.words import listed
 
 
 @dataclass(frozen=True)
@@ -12,9 +13,10 @@ class Room:
 
     items: int  # of a list
     columns: int  # of a name
+    among: Names
 
     def name(self, name: str) -> str:
-        return named(name, self.columns)
+        return self.among.quoted(name, self.columns)
 
     def names(self, names: Iterable[str], total: int | None = None) -> str:
         return listed(map(self.name, names), self.items, total)

@@ -1,10 +1,8 @@
 """What the clusters are like, and how they meet the labels."""
 
-from screeline.model.clusterers.registry import title_of
 from screeline.report.facts import Facts, Row, Subject
 from screeline.report.findings.room import Room
-from screeline.report.words import clipped, contrast, counted, listed, percent
-from screeline.store import literal
+from screeline.report.words import contrast, listed, percent
 
 _STRONG, _MODERATE, _WEAK = 0.5, 0.3, 0.1  # Cohen's bounds, on Cramér's V or the correlation ratio
 _MOST_LISTED = 6  # clusters are all listed, however little room there is
@@ -12,24 +10,6 @@ _NEARLY_ALL = 0.9
 _FEWEST_FLAGGED = 20
 _NOTABLE_LIFT = 1.3
 _BEYOND_CHANCE = 3.0  # standard deviations of a count
-
-
-def segments(facts: Facts, room: Room) -> str | None:
-    """What was published for `segments.k`, and whether it is natural."""
-    published = facts.rows("from publication where basis in ('natural groups', 'convenient cut')")
-    if not published or not (subject := facts.subject):
-        return None
-    if published[0]["basis"] == "natural groups":
-        text = f"{counted(subject.k, 'segment')}, which are natural groups: the rows thin out between them."
-    else:
-        text = (
-            f"{counted(subject.k, 'segment')}, as a convenient cut: useful, but rows near a border could go either way."
-        )
-    jaccards = [row["jaccard"] for row in facts.clusters(subject) if row["jaccard"] is not None]
-    stability = (
-        f" In refits, the least stable keeps {percent(min(jaccards))} of its rows in common." if jaccards else ""
-    )
-    return f"{text} Found by {title_of(subject.method)}.{stability}"
 
 
 def profiles(facts: Facts, room: Room) -> str | None:
@@ -41,12 +21,14 @@ def profiles(facts: Facts, room: Room) -> str | None:
         mark = next(mark for mark in marks if mark["cluster"] == row["cluster"])
         trait = f"{'high' if mark['effect'] > 0 else 'low'} {room.name(mark['feature'])}"
         figures = [percent(row["share"]), *[_figure(mark, room, first=not parts)] * (room.items > 3)]
-        parts.append(f"{row['cluster']}: {clipped(row['name'] or trait, 2 * room.columns + 10)} ({'; '.join(figures)})")
+        parts.append(
+            f"{row['cluster']}: {facts.names.within(row['name'] or trait, room.columns)} ({'; '.join(figures)})"
+        )
     more = [f"{subject.k - len(parts):,} more"] * (subject.k > len(parts))
-    return f"{_caveat(subject)}Cluster {'. '.join(parts + more)}.{_gathered_flags(facts, subject, room)}"
+    return f"{_caveat(subject)}Cluster {'. '.join(parts + more)}.{gathered_flags(facts, subject, room)}"
 
 
-def _gathered_flags(facts: Facts, subject: Subject, room: Room) -> str:
+def gathered_flags(facts: Facts, subject: Subject, room: Room) -> str:
     """The 0/1 features that are too rare to show in a profile, but whose rows one cluster has nearly all of."""
     flags = facts.rows(
         "select feature, cluster, least(p.mean * share / f.mean, 1) as held from cluster_profiles p "
@@ -69,39 +51,55 @@ def _figure(mark: Row, room: Room, *, first: bool) -> str:
 
 def labels(facts: Facts, room: Room) -> str | None:
     """How strongly each label goes with the clusters, and the plainest sign of it."""
-    if not (subject := facts.subject) or not (agreements := facts.agreements(subject)):
+    if not (subject := facts.subject) or not facts.agreements(subject):
         return None
-    if agreements[0]["strength"] is None:  # a run from before it was stored
-        scores = (f"{room.name(row['label'])} {round(row['ari'], 2) + 0.0:.2f}" for row in agreements)
-        return f"{_caveat(subject)}Agreement with the clusters (ARI): {listed(scores, room.items)}."
-    signs = {row["label"]: _plainest_sign(facts, subject, row["label"]) for row in agreements[: 2 * room.items]}
-    tied = [row for row in agreements if row["strength"] >= _WEAK and signs.get(row["label"])]
-    if not tied:
+    if not (tied := _tied(facts, subject)):
         return f"{_caveat(subject)}None has much to do with the clusters."
-    told, parts = tied[: max(1, room.items // 2)], []
-    for row in told:
-        degree = "strongly" if row["strength"] >= _STRONG else "clearly" if row["strength"] >= _MODERATE else "somewhat"
-        sign = signs[row["label"]][0]
-        parts.append(
-            f"{room.name(row['label'])} goes {degree} with the clusters ({row['strength']:.2f}): {sign['n_rows']:,} of "
-            f"the {sign['total']:,} rows with {room.name(sign['value'])} are in cluster {sign['cluster']} "
-            f"(lift {sign['lift']:.1f})."
-        )
-    if others := [f"{room.name(row['label'])} ({row['strength']:.2f})" for row in tied[len(told) :]]:
+    parts = [_tie(tied[0], subject, room)]
+    if others := [f"{room.name(row['label'])} ({row['degree']})" for row in tied[1:]]:
         parts.append(f"Also {listed(others, room.items)}.")
     return _caveat(subject) + " ".join(parts)
 
 
-def _plainest_sign(facts: Facts, subject: Subject, label: str) -> list[Row]:
-    """The cluster and value that meet most often beyond what chance gives, if any do."""
+def closest_label(facts: Facts, room: Room) -> str | None:
+    """The label that goes most with the clusters, if any does."""
+    tied = _tied(facts, facts.subject) if facts.subject else []
+    return _tie(tied[0], facts.subject, room) if facts.subject and tied else None
+
+
+def degree(agreement: Row) -> str | None:
+    """How strongly a label goes with the clusters. A run from before `strength` was stored has only the ARI."""
+    strength = agreement["ari"] if agreement["strength"] is None else agreement["strength"]
+    bounds = {"strongly": _STRONG, "clearly": _MODERATE, "somewhat": _WEAK}
+    return next((word for word, bound in bounds.items() if strength >= bound), None)
+
+
+def _tied(facts: Facts, subject: Subject) -> list[Row]:
+    signs = {row["label"]: row for row in _plainest_signs(facts, subject)}
+    found = (row for row in facts.agreements(subject) if degree(row) and row["label"] in signs)
+    return [signs[row["label"]] | {"degree": degree(row)} for row in found]
+
+
+def _tie(sign: Row, subject: Subject, room: Room) -> str:
+    count = "all" if sign["n_rows"] == sign["total"] else f"{sign['n_rows']:,} of the"
+    value = room.name(sign["value"])
+    which = f"where it is {value}" if value.startswith('"') else f"with {value}"
+    return (
+        f"The {subject.noun}s are {sign['degree']} related to {room.name(sign['label'])}: "
+        f"{count} {sign['total']:,} rows {which} are in {subject.noun} {sign['cluster']}."
+    )
+
+
+def _plainest_signs(facts: Facts, subject: Subject) -> list[Row]:
+    """For each label, the cluster and value that meet most often beyond what chance gives, if any do."""
     return facts.rows(
-        "from (select cluster, value, n_rows, lift, sum(n_rows) over (partition by value)::bigint as total "
-        f"from cluster_labels where {subject.where} and label = {literal(label)}) "
-        f"where lift >= {_NOTABLE_LIFT} "
-        f"and (lift - 1) * sqrt(n_rows / lift) >= {_BEYOND_CHANCE} * sqrt(1 - n_rows / lift / total) "
-        "order by n_rows * ln(lift) desc, cluster, value limit 1"
+        "from (select label, cluster, value, n_rows, sum(n_rows) over (partition by label, value)::bigint as total, "
+        "coalesce(lift, share * sum(n_rows) over (partition by label) / total) as times "
+        f"from cluster_labels where {subject.where}) where times >= {_NOTABLE_LIFT} "
+        f"and (times - 1) * sqrt(n_rows / times) >= {_BEYOND_CHANCE} * sqrt(greatest(1 - n_rows / times / total, 0)) "
+        "qualify row_number() over (partition by label order by n_rows * ln(times) desc, cluster, value) = 1"
     )
 
 
 def _caveat(subject: Subject) -> str:
-    return "Of the best candidate, which is not recommended. " if subject.standing == "best candidate" else ""
+    return "Of the best candidate, which is not recommended. " if not subject.is_published else ""
