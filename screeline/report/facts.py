@@ -77,8 +77,12 @@ class Facts:
             ]
         )
 
-    def moved_to(self, tables: RunTables) -> Self:
-        """The same facts, once the run's folder has its final name."""
+    def detach(self) -> None:
+        """Let go of the tables, with their memory and their connection, and keep what has been read."""
+        del self._screen.tables
+
+    def attached(self, tables: RunTables) -> Self:
+        """The same facts on the same run, whose folder may since have got its final name."""
         self._screen.tables = tables
         return self
 

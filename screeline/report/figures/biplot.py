@@ -46,6 +46,7 @@ from screeline.store import literal
 _OFFERED_LABELS = 5
 _MOST_ARROWS, _MOST_BADGES, _MOST_NAMED = 8, 60, 64
 _LEGEND_COLUMNS, _ARROW_COLUMNS = 28, 26
+_TELLING_LABEL = 0.3  # its strength on the first plane, below which its colours are only confetti
 _LEAST_ANGLE = math.radians(6)
 _REST = "(other or none)"
 
@@ -73,7 +74,11 @@ def _colourings(facts: Facts) -> dict[str, str]:
     labels = {"label:" * (name in ("cluster", "none") or name.startswith("label:")) + name: name for name in names}
     if subject and subject.is_published:
         return {"cluster": subject.noun.title(), **labels, "none": "Nothing"}
-    return {**labels, "none": "Nothing"} | ({"cluster": "Best candidate"} if subject else {})
+    sql = f"select label, max(strength) from {axes_of(facts).table('labels')} where component <= 2 group by all"
+    strengths = {label: strength or 0 for label, strength in facts.frame(sql).rows()} if labels else {}
+    ranked = sorted(labels, key=lambda key: -strengths.get(labels[key], 1))
+    telling = {key: labels[key] for key in ranked if strengths.get(labels[key], 1) >= _TELLING_LABEL}
+    return telling | {"none": "Nothing"} | labels | ({"cluster": "Best candidate"} if subject else {})
 
 
 def _choices(facts: Facts) -> Choices:

@@ -29,7 +29,8 @@ _handed_over: dict[str, Facts] = {}
 
 
 def hand_over(facts: Facts) -> None:
-    """Keep what the page has read of a run for the summary that follows it, which then needs no query."""
+    """Keep what the page has read of a run for the summary that follows it, which then reads little or nothing."""
+    facts.detach()
     _handed_over.clear()
     _handed_over[facts.run["run_id"]] = facts
 
@@ -37,7 +38,7 @@ def hand_over(facts: Facts) -> None:
 def facts_of(tables: RunTables) -> Facts:
     """Those that the page has just read, or else new ones."""
     handed = _handed_over.pop(tables.run_id, None)
-    return handed.moved_to(tables) if handed else Facts(tables)
+    return handed.attached(tables) if handed else Facts(tables)
 
 
 def findings(tables: RunTables) -> list[Finding]:

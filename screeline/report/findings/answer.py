@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from screeline.report.facts import Facts
 from screeline.report.findings.changes import in_brief
-from screeline.report.findings.components import components, retention_finding, unusual_rows
+from screeline.report.findings.components import components, main_patterns, unusual_rows
 from screeline.report.findings.gaps import best_way_to_fill, grid_finding, how_filled
 from screeline.report.findings.room import Room
 from screeline.report.findings.segments import closest_label
@@ -27,7 +27,7 @@ def answer(facts: Facts) -> Answer:
     points = {
         "changes": in_brief(facts),
         "detail": closest_label(facts, room) if is_published else None,
-        "components": retention_finding(facts) if facts.variance and subject and not is_published else None,
+        "components": main_patterns(facts) if facts.variance and subject and not is_published else None,
         "unusual": unusual_rows(facts, room),
         "filling": how_filled(facts),
     }
@@ -38,8 +38,7 @@ def _lead(facts: Facts, room: Room) -> Verdict:
     if facts.subject:
         return verdict(facts, facts.subject)
     if facts.variance:
-        headline = retention_finding(facts)
-        return Verdict(headline, (components(facts, room) or "").removeprefix(headline).strip())
+        return Verdict(main_patterns(facts), components(facts, room) or "")
     if grid := grid_finding(facts):
         return Verdict(best_way_to_fill(facts), grid)
     size = f"{counted(facts.run['n_rows'], 'row')} and {counted(facts.run['n_features'], 'feature')}"

@@ -53,6 +53,17 @@ def retention_finding(facts: Facts) -> str:
     return f"{counted(len(retained), 'component')} {verb}, with {share} of the variance."
 
 
+def main_patterns(facts: Facts) -> str:
+    """The same, for a reader who has not met the word component."""
+    if not (retained := [row for row in facts.variance if row["retained"]]):
+        return "The features share no pattern that is stronger than chance."
+    patterns, holds = (
+        ("one main pattern", "holds") if len(retained) == 1 else (f"{len(retained)} main patterns", "hold")
+    )
+    share = percent(retained[-1]["cumulative_pve"])
+    return f"The features come down to {patterns}, which {holds} {share} of the variation."
+
+
 def components(facts: Facts, room: Room) -> str | None:
     """The leading components, each with its strongest features; and what else they go with."""
     if not facts.variance:

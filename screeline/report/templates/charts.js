@@ -2,6 +2,7 @@
 const PRINT_WIDTH = { half: 335, full: 690, landscape: 1010 }; // pixels that fit both A4 and Letter
 const SAVED_WIDTH = 720;
 const REACH = 24; // pixels from a tap to the point that it means
+const PICKED = "#ee2a8b"; // unlike any cluster, on a light page or a dark one
 const darkMode = matchMedia("(prefers-color-scheme: dark)");
 let printing = false;
 
@@ -36,19 +37,21 @@ function fitted(view, width, isDark) {
 }
 
 // The map dims the rows that the search leaves out, and rings and names the chosen one.
-function linked(spec, ink, paper) {
+function linked(spec) {
   const [dots] = spec.layer;
   const place = { x: dots.encoding.x, y: dots.encoding.y };
   const data = { name: "picked" };
-  const label = { type: "text", dy: -21, fontWeight: 700, fontSize: 12, limit: 180 };
+  const label = { type: "text", dy: -21, fontWeight: 700, fontSize: 12, limit: 180, color: PICKED };
   const named = { ...place, text: { field: "id" } };
   spec.params = [{ name: "matches", value: null }];
-  dots.encoding.opacity = { condition: { test: "!matches || matches[datum.source_row]", value: dots.mark.opacity }, value: 0.08 };
+  for (const { mark, encoding } of spec.layer.filter((layer) => !layer.data)) {
+    encoding.opacity = { condition: { test: "!matches || matches[datum.source_row]", value: mark.opacity }, value: 0.08 };
+  }
   spec.datasets.picked = [];
   spec.layer.push(
-    { name: "inert_picked", data, mark: { type: "point", size: 480, stroke: ink, strokeWidth: 2.5, opacity: 1 }, encoding: place },
-    { name: "inert_centre", data, mark: { type: "circle", size: 14, color: ink, opacity: 1 }, encoding: place },
-    { name: "inert_halo", data, mark: { ...label, stroke: paper, strokeWidth: 4, strokeJoin: "round" }, encoding: named },
+    { name: "inert_picked", data, mark: { type: "point", size: 480, stroke: PICKED, strokeWidth: 3, opacity: 1 }, encoding: place },
+    { name: "inert_centre", data, mark: { type: "circle", size: 24, color: PICKED, opacity: 1 }, encoding: place },
+    { name: "inert_halo", data, mark: { ...label, stroke: spec.config.background, strokeWidth: 4, strokeJoin: "round" }, encoding: named },
     { name: "inert_id", data, mark: label, encoding: named },
   );
   return spec;
@@ -87,7 +90,7 @@ class Panel {
     if (this.wanted === wanted) return;
     this.wanted = wanted;
     const spec = fitted(view, width, isDark);
-    if (this.isLinked) linked(spec, spec.config.text.color, spec.config.background);
+    if (this.isLinked) linked(spec);
     const holder = element("div");
     const next = await vegaEmbed(holder, spec, { actions: false, renderer: "svg", mode: "vega-lite", tooltip: { theme: "custom" } });
     if (this.wanted !== wanted) return next.finalize();
