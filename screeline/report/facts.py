@@ -106,7 +106,9 @@ class Facts:
         """Whether the cells of single rows may be shown."""
         return self._screen.privacy.rows == "values"
 
-    def values(self, source_rows: pl.Series, columns: list[str], completed: pl.LazyFrame | None) -> pl.DataFrame:
+    def values(
+        self, source_rows: pl.Series, columns: list[str], completed: pl.LazyFrame | None
+    ) -> dict[str, pl.Series]:
         """Some rows of the completed table, if they may be shown. See `Screen.values`."""
         return self._screen.values(source_rows, columns, completed)
 

@@ -41,19 +41,24 @@ class Screen:
             [column if column.name == "run_id" else self._screened(column, answer) for column in answer]
         )
 
-    def values(self, source_rows: pl.Series, columns: list[str], completed: pl.LazyFrame | None) -> pl.DataFrame:
+    def values(
+        self, source_rows: pl.Series, columns: list[str], completed: pl.LazyFrame | None
+    ) -> dict[str, pl.Series]:
         """Some columns of the completed table, for rows in the given order. A run in memory has to bring that table."""
         if completed is None and self.tables.folder:
             completed = pl.scan_parquet(self.tables.folder / COMPLETED_FILE, glob=False, hive_partitioning=False)
         if completed is None or self.privacy.rows != "values":
-            return pl.DataFrame()
+            return {}
         every = self.tables.scan("observations").select("source_row").collect().with_row_index()
         places = source_rows.to_frame("source_row").join(every, "source_row", maintain_order="left")["index"]
         names = completed.collect_schema().names()
+        found = [name for name in columns if name in names]
+        # By position and under other names, since Polars takes a name such as * for a pattern.
         cells = completed.select(
-            pl.nth(names.index(name)).gather(places) for name in columns if name in names
-        ).collect()
-        return pl.DataFrame([one.replace(self._changes(one)) if one.dtype == pl.String else one for one in cells])
+            pl.nth(names.index(name)).gather(places).alias(str(at)) for at, name in enumerate(found)
+        )
+        screened = (one.replace(self._changes(one)) if one.dtype == pl.String else one for one in cells.collect())
+        return dict(zip(found, screened, strict=True))
 
     @property
     def store_name(self) -> str | None:

@@ -77,7 +77,8 @@ def against_k(measure: str, facts: Facts) -> Figure | None:
         reading = f"It is not defined for {subject.name}."
     elif measure != "wcss":
         top = shown.sort("value", "ringed").row(-1, named=True)
-        peak = ", the highest" if top["ringed"] else f"; the highest is {top['value']:.2f}, at K = {top['k']}"
+        other = f"{top['value']:.2f}, for {title_of(top['method'])} with K = {top['k']}"
+        peak = ", the highest" if top["ringed"] else f"; the highest is {other}"
         reading = f"{sentence(subject.name)} has {own[subject.k]:.2f}{peak}."
     elif own[subject.k] and subject.k + 1 in own:
         saved = percent(max(0, 1 - own[subject.k + 1] / own[subject.k]))

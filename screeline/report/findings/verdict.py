@@ -75,6 +75,8 @@ def _found(facts: Facts, subject: Subject, rows: str) -> Verdict:
     else:
         confidence = "moderate" if narrow or rival or weakest is None or weakest[0] < _STABLE else "high"
     apart = "The closest two are only just apart." if narrow else "They are clearly separated."
+    if row["score"] is None:
+        apart = "They passed the test for real groups."
     if subject.standing == "natural groups":
         headline = f"{rows} fall into {counted(subject.k, 'segment')}, which are natural groups."
     else:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from screeline.core.recommendation.policy import POLICY
 from screeline.model.clusterers.registry import title_of
 from screeline.report.facts import Facts, Row, Subject
-from screeline.report.words import percent, sentence
+from screeline.report.words import clipped, percent, sentence
 from screeline.store import literal
 
 _MOST_CANDIDATES = 6
@@ -56,7 +56,7 @@ def _reason(facts: Facts, subject: Subject) -> str:
     if subject.standing == "asked for":
         return f"K = {subject.k} was asked for."
     if subject.row["score"] is None:
-        return f"{name} ranks first of the {tried:,} clusterings that were tried."
+        return f"{name} ranks first of the {tried:,} clusterings that were tried. {clipped(subject.row['reason'], 600)}"
     rule = f"Each of {tried:,} clusterings was given a score, and its borders were tested."
     if subject.standing == "natural groups":
         kept = " It is kept from the previous run." * (facts.publication.get("status") == "kept")

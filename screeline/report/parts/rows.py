@@ -65,24 +65,24 @@ def row_list(facts: Facts, completed: pl.LazyFrame | None, most_bytes: int) -> R
     if len(axes_of(facts).variance) > 1:
         rows = rows.join(listed_scores(facts), "id", "left", maintain_order="left")
     values, left_out = _values(facts, rows["source_row"], completed)
-    titles = {f"value{place}": title for place, title in enumerate(distinct(values.columns, 40).values())}
+    titles = {f"value{place}": title for place, title in enumerate(distinct(values, 40).values())}
     if titles:
-        rows = rows.join(_filled(facts, wanted, values.columns), "id", "left", maintain_order="left")
-        rows = rows.hstack(values.rename(dict(zip(values.columns, titles, strict=True))))
+        rows = rows.join(_filled(facts, wanted, list(values)), "id", "left", maintain_order="left")
+        rows = rows.hstack(
+            [_as_number_or_text(one).alias(field) for field, one in zip(titles, values.values(), strict=True)]
+        )
     rows = _within_bounds(rows.select(column.name for column in rows if column.count()), most_bytes)
     return RowList(rows.sort("source_row"), titles, _note(facts, rows, left_out))
 
 
-def _values(facts: Facts, source_rows: pl.Series, completed: pl.LazyFrame | None) -> tuple[pl.DataFrame, int]:
+def _values(facts: Facts, source_rows: pl.Series, completed: pl.LazyFrame | None) -> tuple[dict[str, pl.Series], int]:
     """The features and then the labels, and how many of them there was no room for."""
     if not facts.shows_values or facts.spec["input"]["dissimilarity"]:
-        return pl.DataFrame(), 0
+        return {}, 0
     columns = facts.frame("select feature, role from features where role in ('feature', 'label')")
     names = columns.sort("role", maintain_order=True)["feature"]
     values = facts.values(source_rows, names.head(_MOST_COLUMNS).to_list(), completed)
-    return pl.DataFrame(map(_as_number_or_text, values.get_columns()) if values.width else None), len(
-        names
-    ) - values.width
+    return values, len(names) - len(values)
 
 
 def _as_number_or_text(column: pl.Series) -> pl.Series:

@@ -1,9 +1,12 @@
 // Drawing the figures, for the screen, for paper and as files.
 const PRINT_WIDTH = { half: 335, full: 690, landscape: 1010 }; // pixels that fit both A4 and Letter
+const EMBEDDED = { actions: false, renderer: "svg", mode: "vega-lite" };
 const SAVED_WIDTH = 720;
 const REACH = 24; // pixels from a tap to the point that it means
 const PICKED = "#ee2a8b"; // unlike any cluster, on a light page or a dark one
 const darkMode = matchMedia("(prefers-color-scheme: dark)");
+// Chromium lays out the paper only once the drawings that `beforeprint` starts are done. The others need them ready.
+const waitsForDrawings = navigator.userAgent.includes("Chrome/");
 let printing = false;
 
 // A scale's domain holds the user's own values, which are never colours.
@@ -92,7 +95,7 @@ class Panel {
     const spec = fitted(view, width, isDark);
     if (this.isLinked) linked(spec);
     const holder = element("div");
-    const next = await vegaEmbed(holder, spec, { actions: false, renderer: "svg", mode: "vega-lite", tooltip: { theme: "custom" } });
+    const next = await vegaEmbed(holder, spec, { ...EMBEDDED, tooltip: { theme: "custom" } });
     if (this.wanted !== wanted) return next.finalize();
     this.drawn?.finalize();
     this.drawn = next;
@@ -102,6 +105,20 @@ class Panel {
     this.figure.dataset.paper = this.paper;
     for (const part of ["reading", "note"]) this.figure.querySelector(`.${part}`).textContent = view[part];
     if (this.isLinked) await this.follow();
+  }
+
+  async prepareForPaper() {
+    const { place } = this;
+    if (this.forPaper?.place === place) return;
+    const holder = element("div");
+    (await vegaEmbed(holder, fitted(this.view, PRINT_WIDTH[this.paper], false), EMBEDDED)).finalize();
+    this.forPaper = { place, holder };
+  }
+
+  print() {
+    if (this.forPaper?.place !== this.place) return this.draw();
+    this.frame.replaceChildren(this.forPaper.holder);
+    this.wanted = null;
   }
 
   async follow() {
@@ -134,7 +151,7 @@ class Panel {
     const spec = fitted(view, width, false);
     spec.title = { text: view.title, subtitle: [view.reading, view.note].flatMap((text) => wrapped(text, width)) };
     spec.padding = 12;
-    const made = await vegaEmbed(element("div"), spec, { actions: false, renderer: "svg", mode: "vega-lite" });
+    const made = await vegaEmbed(element("div"), spec, EMBEDDED);
     const canvas = format === "png" && (await made.view.toCanvas(3));
     const file = canvas
       ? await new Promise((resolve) => canvas.toBlob(resolve))
@@ -149,9 +166,16 @@ const panels = [...document.querySelectorAll("figure")].map((figure) => new Pane
 // One drawing at a time, with a pause in which the page can answer its reader.
 let queue = Promise.resolve();
 
-function redraw(panel) {
+function inTurn(drawing) {
   const pause = () => new Promise((resolve) => setTimeout(resolve));
-  queue = queue.then(() => panel.draw()).then(pause).catch(console.error);
+  queue = queue.then(drawing).then(pause).catch(console.error);
+}
+
+function redraw(panel) {
+  inTurn(async () => {
+    await panel.draw();
+    if (!waitsForDrawings) inTurn(() => panel.prepareForPaper());
+  });
 }
 
 for (const panel of panels) {

@@ -5,11 +5,16 @@ function quoted(text) {
 
 // The file does not hold the store's path, since it may be mailed. While it lies in the store, its address tells.
 const store = document.getElementById("store");
-if (store && location.protocol === "file:") {
+const storeName = store?.textContent;
+
+function locateStore() {
+  if (!store || location.protocol !== "file:") return;
   const path = decodeURIComponent(location.pathname).replace(/^\/(?=\w:)/, "");
   const end = path.lastIndexOf(`/runs/${runId}/`);
   if (end > 0) store.textContent = quoted(path.slice(0, end));
 }
+
+locateStore();
 
 function copies(button, text) {
   const label = button.textContent;
@@ -47,18 +52,19 @@ for (const type of ["scroll", "pointerdown"]) {
   addEventListener(type, () => document.getElementById("vg-tooltip-element")?.classList.remove("visible"), true);
 }
 
-// The browser lays out the paper as soon as the handler's promises settle, so these drawings skip the queue.
 let openedForPrint = [];
 
 addEventListener("beforeprint", () => {
   printing = true;
+  if (store) store.textContent = storeName; // a PDF is mailed too
   openedForPrint = [...document.querySelectorAll("details:not([open], figure details)")];
   for (const details of openedForPrint) details.open = true;
-  for (const panel of panels) panel.draw();
+  for (const panel of panels) panel.print();
 });
 
 addEventListener("afterprint", () => {
   printing = false;
+  locateStore();
   for (const details of openedForPrint) details.open = false;
   panels.forEach(redraw);
 });

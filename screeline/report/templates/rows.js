@@ -69,6 +69,7 @@ class RowList {
     this.shown.sort((one, other) => exact(other) - exact(one) || empty(one) - empty(other) || sign * compare(one[field], other[field]));
     const matches = this.shown.length < this.rows.length ? Object.fromEntries(this.shown.map((row) => [row.source_row, true])) : null;
     this.page = 0;
+    this.card.classList.toggle("unsearched", !matches && this.rows.length > PAGE_ROWS);
     share({ matches, picked: typed && this.shown.length === 1 ? this.shown[0] : null });
   }
 
