@@ -44,7 +44,7 @@ def error_grid(matrix: Matrix, spec: Spec) -> Outcome[None]:
 
 def _notices(cells: pl.DataFrame, ranks: list[int], matrix: Matrix, settings: GridSpec) -> Iterator[Notice]:
     rows, columns = cells.select(pl.max("n_rows", "n_features")).row(0)
-    if ranks and len(ranks) < len(settings.ranks):
+    if ranks and len(ranks) < len(settings.ranks) and settings.ranks != GridSpec().ranks:
         message = f"The error grid stops at rank {ranks[-1]}: it works on {rows:,} rows and {columns:,} columns."
         yield Notice("grid_ranks_trimmed", message)
     if cells["approximate"].any():

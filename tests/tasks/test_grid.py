@@ -58,11 +58,13 @@ def test_one_repeat_has_no_standard_error():
     assert set(cells["pattern"]) == {"blocks"}
 
 
-@pytest.mark.parametrize(("settings", "kept"), [({}, [1, 2, 3]), ({"ranks": "2-6"}, [2, 3])])
-def test_ranks_that_the_table_cannot_support_are_trimmed(settings, kept):
+@pytest.mark.parametrize(
+    ("settings", "kept", "notices"), [({}, [1, 2, 3], []), ({"ranks": "2-6"}, [2, 3], ["grid_ranks_trimmed"])]
+)
+def test_ranks_that_the_table_cannot_support_are_trimmed_with_a_notice_if_asked_for(settings, kept, notices):
     outcome = run(with_gaps(20, 4), repeats=2, **settings)
     assert outcome.resolved == {"grid.ranks": kept}
-    assert codes(outcome) == ["grid_ranks_trimmed"]
+    assert codes(outcome) == notices
 
 
 def test_an_impossible_rank_is_refused_unless_no_method_has_a_rank():
