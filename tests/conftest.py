@@ -48,6 +48,8 @@ def command():
 
     def run(*arguments, **options):
         line = [sys.executable, "-m", "screeline", *map(str, arguments)]
+        # Importing readline sets COLUMNS behind os.environ's back, and a child would inherit it.
+        options.setdefault("env", {name: value for name, value in os.environ.items() if name != "COLUMNS"})
         return subprocess.run(line, capture_output=True, encoding="utf-8", check=False, **options)
 
     return run

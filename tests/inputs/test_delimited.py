@@ -236,7 +236,7 @@ def test_random_tables_in_random_dialects_read_back(
     path = tmp_path_factory.getbasetemp() / "random.csv"
     path.write_bytes(text.getvalue().encode(encoding))
     with mock.patch.object(delimited, "LARGE", 16 if large else delimited.LARGE):
-        dataset = load(path)
+        dataset = load(path, missing=[])  # a drawn −999,999,999 would rightly be a gap
     assert (dataset.numeric.to_list(), dataset.ids.to_list()) == (names, ids)
     np.testing.assert_array_equal(dataset.values, np.array(cells, float))
 
