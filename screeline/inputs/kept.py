@@ -51,7 +51,7 @@ def restore(path: Path) -> Source:
     names = list(columns)
     for name, at in facts.get("places", {}).items():
         names.insert(at, name)
-    others = {name: columns.pop(name) for name in facts["others"]}
+    others = {name: columns.pop(name).alias("") for name in facts["others"]}
     exact = {name: columns[name] for name in facts.get("exact", ())}
     columns |= {name: column.cast(pl.Float64) for name, column in exact.items()}
     plain: dict[str, Any] = {key: facts[key] for key in _PLAIN if key in facts}

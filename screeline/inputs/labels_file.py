@@ -30,10 +30,7 @@ def with_labels(source: Source, path: Path, spec: InputSpec) -> Source:
         )
     given = [name for name in labels.columns if name != key]
     names, notices = distinct([*source.columns, *given])
-    joined = {
-        new: labels.text(old).gather(rows).alias(new)
-        for new, old in zip(names[len(source.columns) :], given, strict=True)
-    }
+    joined = {new: labels.text(old).gather(rows) for new, old in zip(names[len(source.columns) :], given, strict=True)}
     for code, what, lone in (
         ("rows_without_labels", f"Rows with no label in {labels.name}", ids.filter(rows.is_null())),
         ("labels_without_rows", f"Ids in {labels.name} that match no row", keys.filter(~keys.is_in(ids.implode()))),

@@ -43,6 +43,7 @@ class Source:
     name: str  # for messages; it has no folder
     columns: pl.Series  # every name, in order
     numbers: Floats  # n × the columns that are in neither `others` nor `excluded`, NaN for a gap
+    # The Series are nameless, so that Polars takes no name for a pattern.
     others: dict[str, pl.Series]  # text, dates, and whatever must stay as it was written
     sha256: str = ""
     labels_sha256: str | None = None  # of input.labels_file
@@ -80,7 +81,7 @@ class Source:
             return self.others[name]
         if name in self.exact:
             return self.exact[name]
-        return narrowed(pl.Series(name, np.ascontiguousarray(self.numbers[:, self.numeric[name]]), nan_to_null=True))
+        return narrowed(pl.Series(np.ascontiguousarray(self.numbers[:, self.numeric[name]]), nan_to_null=True))
 
     def words(self, name: str) -> list[str]:
         """The distinct values of a column of text, or none if they are many."""

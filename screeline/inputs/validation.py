@@ -193,7 +193,7 @@ def _dataset(
         notices=(*source.notices, *notices),
         censored=censored,
         exact={name: column for name, column in source.exact.items() if name in numeric},
-        given_ids=None if id_column is None else source.given.get(id_column, source.column(id_column)),
+        given_ids=None if id_column is None else source.given.get(id_column, source.column(id_column)).alias(id_column),
         index=source.index,
     )
 

@@ -159,6 +159,25 @@ def test_any_column_name_comes_back_unchanged(tmp_path):
     assert analyze(frame.reverse(), out=tmp_path, kmeans={"k": 3}).table("runs")["matched_run_id"].item() == run.run_id
 
 
+@pytest.mark.parametrize("saved", [False, True])
+def test_text_columns_may_be_named_like_patterns(tmp_path, saved):
+    values, groups = blobs(40, 3)
+    words = {
+        "^id.*$": [f"row {at}" for at in range(40)],
+        "^x.*$": [f"kind {group}" for group in groups],
+        "^y$": ["yes", "no"] * 20,
+        "^z$": ["red", "blue", "green", None] * 10,
+    }
+    frame = pl.DataFrame(values, ["a", "b", "c"]).hstack(pl.DataFrame(words))
+    frame.write_csv(tmp_path / "named.csv")
+    run = analyze(
+        tmp_path / "named.csv" if saved else frame, out=tmp_path, input={"categorical": ["^z$"]}, kmeans={"k": 3}
+    )
+    assert run.augment().columns[: frame.width] == frame.columns
+    assert run.apply(frame).table()["cluster"].equals(run.table("observations")["cluster"])
+    assert run.rerun().identical
+
+
 def test_a_sweep_makes_runs_that_share_an_experiment(data, tmp_path):
     sweep = {"scale": ["none", "standard"], "hierarchy": {"metric": ["euclidean", "manhattan"]}}
     first = analyze(data / "usarrests.csv", out=tmp_path, stages="hierarchy", sweep=sweep)

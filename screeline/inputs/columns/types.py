@@ -65,13 +65,13 @@ def typed(cells: Cells, spec: InputSpec) -> Source:
     coded = clean & ~verbatim & ~wanted & ~fractional & (kinds == Kind.CODE).any(axis=1) & ~(values < 0).any(axis=1)
     numeric = clean & ~verbatim & ~coded
 
-    others, strays = {names[at]: column.alias(names[at]) for at, column in cells.typed.items()}, {}
+    others, strays = {names[at]: column.alias("") for at, column in cells.typed.items()}, {}
     for index in map(int, np.flatnonzero(~numeric)):
         name, text = labels[index], cells.text_column(index).str.strip_chars()
         if clean[index]:
-            others[name] = _digits(text, kinds[index], bool(fractional[index])).alias(name)
+            others[name] = _digits(text, kinds[index], bool(fractional[index])).alias("")
         else:
-            others[name] = _words(text, spec.missing_in(name)).alias(name)
+            others[name] = _words(text, spec.missing_in(name)).alias("")
             strays[name] = _strays(text, kinds[index], bool(fractional[index]), bool(verbatim[index]))
     shown = numeric & used
     notices += _removals(
@@ -100,7 +100,7 @@ def typed(cells: Cells, spec: InputSpec) -> Source:
         index_columns=tuple(names[1 : cells.indexed]),
     )
     gaps = {name: pl.Series(np.isnan(source.numbers[:, source.numeric[name]])) for name in exact}
-    return replace(source, exact={name: column.set(gaps[name], None).alias(name) for name, column in exact.items()})
+    return replace(source, exact={name: column.set(gaps[name], None).alias("") for name, column in exact.items()})
 
 
 def _removals(units: dict[str, str], flagged: list[str]) -> Iterator[Notice]:

@@ -60,7 +60,9 @@ def from_table(name: str, table: Table, spec: InputSpec) -> Cells:
         dtype = column.dtype
         if dtype.is_float() and at not in written and not spec.transpose:  # the quick way, for a wide table
             numbers.append(column)
-        elif dtype.is_nested() or dtype in (pl.Object, pl.Binary) or isinstance(dtype, pl.BaseExtension):
+            continue
+        column = column.alias("")  # Polars would take a name such as ^x.*$ for a pattern
+        if dtype.is_nested() or dtype in (pl.Object, pl.Binary) or isinstance(dtype, pl.BaseExtension):
             text[at] = described(column.to_list())
         elif spec.transpose or not (dtype.is_numeric() or dtype.is_temporal() or dtype == pl.Boolean):
             text[at] = as_string(column.cast(pl.Float64) if dtype == pl.Float32 else _finite(column))
