@@ -131,7 +131,8 @@ class Run:
         if path is None and self.folder is None:
             raise QueryError("This run is only in memory, so give the path to write its report to.")
         destination = Path(self.folder or "") / REPORT_FILE if path is None else Path(path)
-        page = render(self.tables)
+        needs_values = self.folder is None and self.spec.report.rows == "values"
+        page = render(self.tables, self.completed().lazy() if needs_values else None)
         with replacing(destination) as temporary:
             temporary.write_text(page, encoding="utf-8")
         return destination
