@@ -39,8 +39,10 @@ def held_out():
 
 def reference(kind):
     """The real or the synthetic tables of the reference folder, if there is one. −1 labels a row of no class."""
-    folder = Path(os.environ.get("SCREELINE_REFERENCE_DATA", "../shared")) / "reference/clustering"
-    for name in pd.read_csv(folder / "index.csv").query("kind == @kind")["name"] if folder.is_dir() else ():
+    if not (root := os.environ.get("SCREELINE_REFERENCE_DATA")):
+        return
+    folder = Path(root) / "reference/clustering"
+    for name in pd.read_csv(folder / "index.csv").query("kind == @kind")["name"]:
         table = pd.read_csv(folder / f"{name}.csv.gz")
         labels = table.pop("label").astype(str)
         yield table.loc[:, table.std() > 0].to_numpy(float), np.where(labels == "noise", -1, pd.factorize(labels)[0])
