@@ -116,12 +116,11 @@ def _strongest(effects: Floats, transform: Transform) -> Indices:
 
 def _medians_if_skewed(filled: Filled, clustering: Clustering, top: Indices) -> Floats:
     """For each cluster's top columns: its median, and that of all rows (2 × K × top). NaN unless a column is skewed."""
-    columns = np.unique(top)
-    values = filled.matrix.transform.to_user_units(filled.values[:, columns], columns)
     medians = np.full((2, *top.shape), np.nan)
-    for place in np.flatnonzero(skewed_amounts(values - values.min(axis=0))):
-        column = np.ascontiguousarray(values[:, place])
-        labels, ranks = np.nonzero(top == columns[place])
-        medians[0, labels, ranks] = [np.median(column[clustering.labels == label]) for label in labels]
-        medians[1, labels, ranks] = np.median(column)
+    for one in np.unique(top)[:, None]:  # a column at a time, to spare a copy of the table
+        column = filled.matrix.transform.to_user_units(filled.values[:, one], one)
+        if skewed_amounts(column - column.min())[0]:
+            labels, ranks = np.nonzero(top == one)
+            medians[0, labels, ranks] = [np.median(column[clustering.labels == label]) for label in labels]
+            medians[1, labels, ranks] = np.median(column)
     return medians

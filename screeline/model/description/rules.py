@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import partial
+from functools import cache, partial
 from operator import eq, ge, lt, ne
 from typing import Any
 
@@ -49,6 +49,7 @@ def cluster_rules(dataset: Dataset, points: Coordinates, clustering: Clustering,
     tamed = tamed_scale(points)(transform.to_user_units(points.filled.values[which]))
     effects = np.abs(cluster_means(tamed, clustering.labels[which], clustering.k)[0] - tamed.mean(axis=0))
     numeric, found = {name: at for at, name in enumerate(transform.numeric_features)}, []
+    ends_of = cache(lambda name: _ends(rows.values[:, numeric[name]]))
     for label, number in enumerate(clustering.cluster_numbers):
         members = clustering.labels == label
         own = np.flatnonzero(members)
@@ -62,7 +63,7 @@ def cluster_rules(dataset: Dataset, points: Coordinates, clustering: Clustering,
                 conditions += _on_words(name, rows.values[:, numeric[name]], dataset.scales[name])
             elif name not in dataset.converted:
                 conditions += _on_numbers(
-                    _without_codes(name, dataset, spec), rows.values[:, numeric[name]], which, own
+                    _without_codes(name, dataset, spec), rows.values[:, numeric[name]], ends_of(name), which, own
                 )
         searched = which if members[which].any() else np.union1d(which, own)
         holds = np.array([condition.holds(searched) for condition in conditions], np.float32)
@@ -105,11 +106,17 @@ def _on_words(name: str, scores: Floats, scale: Sequence[tuple[str | bool, float
             yield _Condition(f"{identifier(name)} {test}", _compared(scores, compare, bound))
 
 
-def _on_numbers(column: str, values: Floats, which: Indices, own: Indices) -> Iterator[_Condition]:
-    """Rounder thresholds come first, and so win a tie."""
+def _ends(column: Floats) -> Floats:
+    """The two lowest and the two highest distinct values."""
+    values = np.ascontiguousarray(column)
     lowest, highest = np.fmin.reduce(values), np.fmax.reduce(values)
     inner = values[(values > lowest) & (values < highest)]
-    second, last_but_one = inner.min(initial=highest), inner.max(initial=lowest)
+    return np.array([lowest, inner.min(initial=highest), inner.max(initial=lowest), highest])
+
+
+def _on_numbers(column: str, values: Floats, ends: Floats, which: Indices, own: Indices) -> Iterator[_Condition]:
+    """Rounder thresholds come first, and so win a tie."""
+    lowest, second, last_but_one, highest = ends
     thresholds = {*round_thresholds(values[which]), *round_thresholds(values[own])}
     for threshold in sorted(thresholds, key=lambda number: (-int(number.normalize().as_tuple().exponent), number)):
         bound = float(threshold)
