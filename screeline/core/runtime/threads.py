@@ -18,7 +18,7 @@ from typing import Any, TypeVar
 import numpy as np
 import scipy.linalg  # noqa: F401  SciPy has a BLAS of its own, which must be loaded to be limited
 from numpy.typing import NDArray
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import OpenBLASController, ThreadpoolController
 
 from screeline.core.runtime import cgroups
 
@@ -126,12 +126,15 @@ def one_blas_thread() -> Iterator[None]:
     """Hold BLAS to one thread, as a block or a decorator: its sums depend on how many it has."""
     with _blas_lock:
         _blas_holders.append(None if _blas_holders else _blas().limit(limits=1))
+        # Otherwise threadpoolctl would ignore every other thread, and the last holder may be another.
+        OpenBLASController.clear_controlling_thread()
     try:
         yield
     finally:
         with _blas_lock:
             if (limit := _blas_holders.pop()) is not None:
                 limit.restore_original_limits()
+                OpenBLASController.clear_controlling_thread()
 
 
 def _in_worker() -> bool:

@@ -2,6 +2,7 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from threadpoolctl import threadpool_info
@@ -24,6 +25,10 @@ def test_blas_has_one_thread_inside_a_job_and_its_own_number_after():
 
     before = threads()
     assert set(map_threads(threads, [0])[0]) == {1}
+    assert threads() == before
+    with ThreadPoolExecutor(1) as another_caller:
+        assert set(another_caller.submit(map_threads, threads, [0]).result()[0]) == {1}
+        assert set(map_threads(threads, [0])[0]) == {1}
     assert threads() == before
 
 
