@@ -17,7 +17,6 @@ from sklearn.datasets import load_breast_cancer, load_wine
 from benchmarks.data import islp, islp_file, r_table
 
 REFERENCE = os.environ.get("SCREELINE_REFERENCE_DATA")
-MISREAD = Path(__file__).parents[1] / "tests" / "data" / "misread"
 
 
 @dataclass(frozen=True)
@@ -94,7 +93,7 @@ def numeric(load):
 
 def saved(name):
     """A file with gaps, beside one with its true values."""
-    folder = Path(REFERENCE) / "inputs" / "misread" if REFERENCE else MISREAD
+    folder = Path(REFERENCE, "inputs/misread")
     gaps = pd.read_csv(folder / f"{name}.csv", index_col="id").isna().to_numpy
     return Gaps(lambda: pd.read_csv(folder / f"{name}.truth.csv", index_col="id"), lambda *_: gaps())
 
@@ -148,6 +147,8 @@ GROUPS = {
                 "fertility, its own pattern": Gaps(fertility, own_pattern, 6),
                 "fertility, rows drop out": Gaps(fertility, dropping_out, 6),
                 "water treatment, its own pattern": Gaps(water, own_pattern, 6),
+                "a section skipped": saved("section_skipped"),
+                "a code and its dummies": saved("together_code_dummies"),
             }
             if REFERENCE
             else {}
@@ -162,8 +163,6 @@ GROUPS = {
         "weather, sensors out together": Gaps(
             weather, together(0.1, ["temp", "dewp", "humid"], ["wind_dir", "wind_speed"], ["pressure"]), 6
         ),
-        "a section skipped": saved("section_skipped"),
-        "a code and its dummies": saved("together_code_dummies"),
     },
     # These were set aside before anything was tuned.
     "fresh patterns": {
