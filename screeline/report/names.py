@@ -9,6 +9,7 @@ from screeline.report.words import cells, clipped, named
 
 _WORD_SO_FAR = re.compile(r"[^\W_]{1,12}$")  # of a longer word, only where it differs is kept
 _LEAST_CORE = 5
+NEVER_CUT = 24  # columns of a name, however little room there is
 
 
 def distinct(names: Iterable[str], most: int) -> dict[str, str]:
@@ -91,20 +92,22 @@ class Names:
 
     def _cut_to(self, most: int) -> dict[str, str]:
         if most not in self._short:
-            self._short[most] = distinct((name for name in self._read() if cells(name) > most), most)
+            self._short[most] = distinct((name for name in self._read() if cells(name) > max(most, NEVER_CUT)), most)
         return self._short[most]
 
     def short(self, name: str, most: int) -> str:
         """A name that no other column has."""
-        return self._cut_to(most).get(name, clipped(name, most)) if cells(name) > most else clipped(name, most)
+        if cells(name) <= (whole := max(most, NEVER_CUT)):
+            return clipped(name, whole)
+        return self._cut_to(most).get(name, clipped(name, most))
 
     def quoted(self, name: str, most: int = 60) -> str:
         """The same, for a sentence."""
-        return named(self.short(name, most), most)
+        return named(self.short(name, most), max(most, NEVER_CUT))
 
     def within(self, text: str, most: int) -> str:
         """A cluster's name, which has columns' names in it with spaces for underscores."""
         if cells(text) > 2 * most:
             for name, short in sorted(self._cut_to(most).items(), key=lambda pair: -len(pair[0])):
                 text = text.replace(name.replace("_", " "), short.replace("_", " "))
-        return clipped(text, 3 * most + 20)
+        return clipped(text, 3 * max(most, NEVER_CUT) + 20)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from screeline.model.row_totals import ONLY_SIZE
 from screeline.report.facts import EXCESS, Facts, Row
 from screeline.report.findings.room import Room
-from screeline.report.names import distinct
-from screeline.report.words import counted, listed, percent
+from screeline.report.names import NEVER_CUT, distinct
+from screeline.report.words import cells, counted, listed, percent
 
 _STRONG_LABEL = 0.5  # a quarter of a component's variance
 _CLEAR_OF_CHANCE = 12  # rows × strength², and 2 more for each value past the second: about a 0.1% test
@@ -140,5 +140,6 @@ def _if_many(facts: Facts) -> str:
 
 def _farthest(facts: Facts, room: Room) -> list[str]:
     oddest = {row["id"]: f" ({row['way']} {room.name(row['feature'])})" for row in facts.rows(_ODDEST_CELLS)}
-    ids = distinct((row["id"] for row in facts.outliers), room.columns)
+    wholes = [row["id"] for row in facts.outliers]
+    ids = distinct(wholes, room.columns if max(map(cells, wholes)) > NEVER_CUT else NEVER_CUT)
     return [short + oddest.get(whole, "") for whole, short in ids.items()]

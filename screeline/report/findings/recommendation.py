@@ -5,9 +5,12 @@ from screeline.report.findings.room import Room
 from screeline.report.findings.verdict import instead, verdict
 from screeline.report.words import clipped, counted, listed, sentence
 
+_ALL_SIZES = 6  # clusters have every size given, however little room there is
+
 
 def _sizes(facts: Facts, subject: Subject, room: Room) -> str:
-    return "sizes " + listed((f"{row['size']:,}" for row in facts.clusters(subject)), 2 * room.items, subject.k)
+    most = subject.k if subject.k <= _ALL_SIZES else 2 * room.items
+    return "sizes " + listed((f"{row['size']:,}" for row in facts.clusters(subject)), most, subject.k)
 
 
 def clusters(facts: Facts, room: Room) -> str | None:
